@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from autodoc_gen.errors import AutodocError
 
 if TYPE_CHECKING:
-    from autodoc_gen.api import compare_models, inspect_model, simulate
-    from autodoc_gen.notebook import (
+    from autodoc_gen.api.models import compare_models, inspect_model, simulate
+    from autodoc_gen.api.weights import (
         compute_all_layer_ranges,
         extract_layer_params,
         extract_weight_tensors,
         get_layers_with_params,
     )
+    from autodoc_gen.evaluation.simulation.formats import number_format
     from autodoc_gen.report.report import Report
-    from autodoc_gen.simulation.formats import number_format
 
 __all__ = [
     "AutodocError",
@@ -37,7 +37,10 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `--help` and a warm site build never import onnx.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (import_module(f"{__name__}.{module}") for module in ("api", "notebook", "simulation.formats"))
+    modules = (
+        import_module(f"{__name__}.{module}")
+        for module in ("api.models", "api.weights", "evaluation.simulation.formats")
+    )
     return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 

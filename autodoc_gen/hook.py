@@ -11,9 +11,9 @@ from pathspec import GitIgnoreSpec
 
 from autodoc_gen.catalog.mkdocs_site import build_for
 from autodoc_gen.catalog.on_disk import generated_files
+from autodoc_gen.config.settings import Settings, settings_of
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.site import SCRIPT, STYLE_SHEET
-from autodoc_gen.settings import Settings, settings_of
 
 __all__ = ["generate"]
 

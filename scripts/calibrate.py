@@ -19,9 +19,10 @@ from regions import DOCS, fill
 from scipy.optimize import least_squares
 
 from autodoc_gen.devices.table import FAMILIES
-from autodoc_gen.hardware.constants import FILE, Constants
 from autodoc_gen.hardware.cost import kernel_times
-from autodoc_gen.render import charts, palette
+from autodoc_gen.hardware.profile import FILE, Constants
+from autodoc_gen.render.charts import basic as charts
+from autodoc_gen.render.markup import palette
 from autodoc_gen.report import units
 
 PULL = 1.0

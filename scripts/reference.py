@@ -16,17 +16,17 @@ from pydantic.json_schema import GenerateJsonSchema
 from regions import DOCS, fill
 
 import autodoc_gen
-from autodoc_gen.budgets import Budgets
 from autodoc_gen.cli.main import cli
+from autodoc_gen.config.budgets import Budgets
+from autodoc_gen.config.options import Thresholds
+from autodoc_gen.config.settings import Llm, Settings
+from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.devices.device import Device
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.graph import limits, ops
-from autodoc_gen.options import Thresholds
-from autodoc_gen.render.hardware_tables import devices_table
+from autodoc_gen.render.tables.hardware import devices_table
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.risk_kinds import KINDS
-from autodoc_gen.settings import Llm, Settings
-from autodoc_gen.sidecar import Sidecar
 
 SCHEMA = DOCS / "report.schema.json"
 

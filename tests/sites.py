@@ -8,8 +8,8 @@ import onnx
 import yaml
 
 from autodoc_gen.catalog.build import build_catalog
+from autodoc_gen.config.settings import read_settings
 from autodoc_gen.render.site import Site
-from autodoc_gen.settings import read_settings
 
 
 def mkdocs(*arguments):

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.blocks.connections import heavy, join_at
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.layers import Layer, between, ordered
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer, between, ordered
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.inventory import Trees
 from autodoc_gen.report.structure import Architecture
 from autodoc_gen.report.units import plural

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.costs import FlopCounts
 
 

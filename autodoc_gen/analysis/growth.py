@@ -1,8 +1,8 @@
 """How compute and memory grow with each open dimension."""
 
 from autodoc_gen.analysis.memory import liveness
-from autodoc_gen.graph.axes import Role
-from autodoc_gen.graph.bind import Binder, Binding
+from autodoc_gen.graph.shapes.axes import Role
+from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.report.costs import Growth, GrowthPoint
 
 _MOST_CHARTS = 3

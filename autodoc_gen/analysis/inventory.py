@@ -9,12 +9,12 @@ from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.errors import AutodocError, first_line
 from autodoc_gen.graph import dtypes, ops
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.build import opsets
 from autodoc_gen.graph.facts import Fact, shape_text
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.io.build import opsets
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Model, Node, text
 from autodoc_gen.graph.ops.classical import attribute_length, tree_depths
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.inventory import Attribute, GraphSummary, Metadata, NodeRow, Port, Trees
 from autodoc_gen.report.privacy import redact
 

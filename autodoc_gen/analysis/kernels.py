@@ -8,11 +8,11 @@ from autodoc_gen.analysis.blocks.block import Block, short_name
 from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.devices.device import Precision
 from autodoc_gen.graph import dtypes, ops
-from autodoc_gen.graph.bind import Binding
 from autodoc_gen.graph.flow import Origin
-from autodoc_gen.graph.layers import Layer
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.shapes.bind import Binding
 
 Kind = Literal["convolution", "depthwise", "matrix", "attention", "other"]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.graph import dtypes
-from autodoc_gen.graph.bind import Binder, Binding
 from autodoc_gen.graph.flow import Flow, Origin
 from autodoc_gen.graph.model import Graph, Node
+from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.report.costs import MemoryEstimates
 
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from autodoc_gen.analysis.memory import Liveness
 from autodoc_gen.errors import some
 from autodoc_gen.graph import ops
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.logical import View
-from autodoc_gen.graph.tally import Gap
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.shapes.bind import Binding
+from autodoc_gen.graph.shapes.tally import Gap
 
 
 def assumptions(view: View, binding: Binding, live: Liveness) -> list[str]:

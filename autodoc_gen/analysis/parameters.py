@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from autodoc_gen.analysis.copies import find_copies
 from autodoc_gen.graph import dtypes, ops
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.classical import attribute_length
 from autodoc_gen.graph.stored import Stored

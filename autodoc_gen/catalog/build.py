@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any
 from autodoc_gen.catalog import hub
 from autodoc_gen.catalog.cache import Bundle, Cache, folder_digest
 from autodoc_gen.catalog.discover import Found, discover, stray_sidecars
-from autodoc_gen.catalog.families import Member, find_bases
-from autodoc_gen.catalog.pool import Pool
+from autodoc_gen.catalog.variants import Member, find_bases
+from autodoc_gen.catalog.workers import Pool
+from autodoc_gen.config.options import Options
+from autodoc_gen.config.settings import Llm, Settings
 from autodoc_gen.devices.table import all_devices, find_device
 from autodoc_gen.errors import AutodocError
-from autodoc_gen.graph.external import locate
-from autodoc_gen.isolation import ChildFailed
-from autodoc_gen.options import Options
+from autodoc_gen.graph.io.external import locate
+from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Files, Site, assets
-from autodoc_gen.render.text import printable
 from autodoc_gen.report.catalog import CatalogEntry
 from autodoc_gen.report.privacy import redact
-from autodoc_gen.settings import Llm, Settings
+from autodoc_gen.system.child import ChildFailed
 
 if TYPE_CHECKING:
     from autodoc_gen.report.report import LlmSummary
@@ -201,7 +201,7 @@ class _Build:
             self._fail(item, error)
 
     def _error_page(self, item: Item, message: str) -> Files:
-        from autodoc_gen.render.catalog_page import error_page  # a warm build seldom needs the renderer
+        from autodoc_gen.render.pages.catalog import error_page
 
         return error_page(item.found.listing, message, self.site)
 
@@ -214,7 +214,7 @@ class _Build:
         try:
             return self._job(key, (), "catalog", entries, self.site, folder, devices)
         except ChildFailed as error:  # this one page holds the site together
-            from autodoc_gen.render.catalog_page import catalog_pages
+            from autodoc_gen.render.pages.catalog import catalog_pages
 
             log.info("The catalog page is made without a worker, since that stopped: %s.", error)
             return catalog_pages(entries, self.site, folder, devices)

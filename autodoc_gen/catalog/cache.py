@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from autodoc_gen.files import replacing
+from autodoc_gen.system.files import replacing
 
 Bundle = dict[str, str]
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 
+from autodoc_gen.config.sidecar import YAML_ENDINGS, Sidecar, read_prose, read_sidecar
 from autodoc_gen.errors import AutodocError, did_you_mean
+from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Listing
-from autodoc_gen.render.text import printable
-from autodoc_gen.sidecar import YAML_ENDINGS, Sidecar, read_prose, read_sidecar
 
 _PLAIN = re.compile(r"[^\W_](?:[\w.]|-(?!-))*(?<![.-])")
 # A folder with one of these endings could take the place of one of the catalog's own files.

@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from autodoc_gen.catalog.cache import Bundle
-from autodoc_gen.compare.comparison import compare
-from autodoc_gen.detail import for_site
-from autodoc_gen.graph.load import load
-from autodoc_gen.options import Options
-from autodoc_gen.pipeline import Study
-from autodoc_gen.render.catalog_page import catalog_pages
-from autodoc_gen.render.family import Family, Relative
-from autodoc_gen.render.model_pages import ModelPages
-from autodoc_gen.render.quantization_page import histograms
+from autodoc_gen.config.options import Options
+from autodoc_gen.evaluation.compare.comparison import compare
+from autodoc_gen.graph.io.load import load
+from autodoc_gen.llm.digest import digest
+from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.page_data import for_site
+from autodoc_gen.render.pages.catalog import catalog_pages
+from autodoc_gen.render.pages.model import ModelPages
+from autodoc_gen.render.pages.quantization import histograms
+from autodoc_gen.render.pages.variants import Family, Relative
 from autodoc_gen.render.site import Listing, Site
 from autodoc_gen.report.catalog import CatalogEntry
-from autodoc_gen.report.detail import Analysis
+from autodoc_gen.report.page_data import Analysis
 from autodoc_gen.report.report import LlmSummary
-from autodoc_gen.summary.digest import digest
 
 
 def external_files(file: Path) -> Bundle:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from autodoc_gen.catalog.build import Catalog, build_catalog, log
+from autodoc_gen.config.settings import Settings
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.site import Site
-from autodoc_gen.settings import Settings
 
 
 def build_for(config: Mapping[str, Any], settings: Settings) -> Catalog:

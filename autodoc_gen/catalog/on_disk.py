@@ -5,8 +5,8 @@ import json
 from pathlib import Path, PurePosixPath
 
 from autodoc_gen.errors import AutodocError, some
-from autodoc_gen.files import write_output
 from autodoc_gen.render.site import asset_links
+from autodoc_gen.system.files import write_output
 
 MANIFEST = ".onnx-autodoc.json"
 

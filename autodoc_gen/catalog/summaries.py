@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from autodoc_gen.catalog.cache import Cache
+from autodoc_gen.config.settings import Llm
 from autodoc_gen.errors import some
+from autodoc_gen.llm.writer import NoSummary, Writer
 from autodoc_gen.report.report import LlmSummary
-from autodoc_gen.settings import Llm
-from autodoc_gen.summary.writer import NoSummary, Writer
 
 
 def summarise(digests: Mapping[str, str], settings: Llm, cache_dir: Path) -> tuple[dict[str, LlmSummary], list[str]]:

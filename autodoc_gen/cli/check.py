@@ -38,8 +38,8 @@ def check(paths: tuple[Path, ...], fail_on: "Severity", out_md: Path | None, qui
 
     A PATH is a model or a folder of them. By default it is the site's models folder.
     """
-    from autodoc_gen.render.templating import render
-    from autodoc_gen.render.text import printable
+    from autodoc_gen.render.markup.templating import render
+    from autodoc_gen.render.markup.text import printable
     from autodoc_gen.report.units import plural
 
     if not paths and not flags["config_file"] and Path("mkdocs.yml").is_file():
@@ -86,13 +86,13 @@ def _models(paths: tuple[Path, ...]) -> list[Path]:
 
 
 def _judge(model: Path, fail_on: "Severity", out_md: Path | None, flags: dict[str, Any]) -> "Verdict":
-    from autodoc_gen.budgets import Budgets
-    from autodoc_gen.files import OutputClash, guard_outputs
-    from autodoc_gen.gate import judge
+    from autodoc_gen.cli.gate import judge
+    from autodoc_gen.config.budgets import Budgets
+    from autodoc_gen.config.sidecar import Sidecar, own_files, read_sidecar
+    from autodoc_gen.config.values import validated
     from autodoc_gen.report.report import Report
     from autodoc_gen.report.verdict import Verdict
-    from autodoc_gen.sidecar import Sidecar, own_files, read_sidecar
-    from autodoc_gen.values import validated
+    from autodoc_gen.system.files import OutputClash, guard_outputs
 
     given = {name: str(value) for name, value in flags.items() if name in Budgets.model_fields and value is not None}
     overrides = validated(Budgets, given | {"device": next(iter(flags["hardware"]), None)}).model_dump(

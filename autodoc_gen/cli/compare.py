@@ -21,9 +21,10 @@ def compare(
     base: Path, others: tuple[Path, ...], out_json: Path | None, out_md: Path | None, quiet: bool, **flags: Any
 ) -> None:
     """Show how variants or revisions of a model differ from it."""
-    from autodoc_gen.compare import comparison
-    from autodoc_gen.render import compare_tables
-    from autodoc_gen.render.templating import render
+    from autodoc_gen.evaluation.compare import comparison
+    from autodoc_gen.render.console.comparison import print_comparison
+    from autodoc_gen.render.markup.templating import render
+    from autodoc_gen.render.tables import comparison as compare_tables
 
     first, *rest = (shared.study(path, flags, (out_json, out_md)) for path in (base, *others))
     result = comparison.compare(first, rest, first.options.samples)
@@ -32,7 +33,7 @@ def compare(
     if out_md:
         shared.write(out_md, render("compare_file.md.j2", "markdown", **compare_tables.compare_context(result)))
     if not quiet:
-        compare_tables.print_comparison(result)
+        print_comparison(result)
     elif first.options.samples:
         for other in result.others:
             shared.warn(Path(other.path), [] if other.outputs else other.notes)

@@ -16,7 +16,7 @@ def generate(config_file: Path, output: Path) -> None:
     """Write the catalog's pages to disk, for a site builder that runs no hook."""
     from autodoc_gen.catalog.mkdocs_site import build_for
     from autodoc_gen.catalog.on_disk import write_catalog
-    from autodoc_gen.settings import load_config, settings_of
+    from autodoc_gen.config.settings import load_config, settings_of
 
     config = load_config(config_file)
     settings = settings_of(config)

@@ -9,7 +9,7 @@ from autodoc_gen.cli import shared
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 
 if TYPE_CHECKING:
-    from autodoc_gen.pipeline import Study
+    from autodoc_gen.pipeline.analysis import Study
     from autodoc_gen.report.diagram import Picture
 
 _DETAILS = ("overview", "blocks", "operators")
@@ -30,8 +30,8 @@ def graph(model: Path, output: Path, detail: str | None, block: str | None, **fl
         raise AutodocError(f"{output}: the ending chooses the format. Use .svg, .png or .dot.")
     if block and detail:
         raise AutodocError("--block draws one block's operators, so --detail does not go with it. Drop one.")
-    from autodoc_gen.isolation import ChildFailed
-    from autodoc_gen.render import dot, layout
+    from autodoc_gen.render.charts import dot, layout
+    from autodoc_gen.system.child import ChildFailed
 
     study = shared.study(model, flags, (output,))
     source = dot.to_dot(_block(study, block) if block else _whole(study, detail or "overview"), background="white")
@@ -42,7 +42,7 @@ def graph(model: Path, output: Path, detail: str | None, block: str | None, **fl
 
 
 def _whole(study: "Study", detail: str) -> "Picture":
-    from autodoc_gen.detail import painter
+    from autodoc_gen.pipeline.page_data import painter
 
     pictures = {picture.id: picture for picture in painter(study).paint()}
     if detail == "operators" and detail not in pictures:
@@ -51,7 +51,7 @@ def _whole(study: "Study", detail: str) -> "Picture":
 
 
 def _block(study: "Study", name: str) -> "Picture":
-    from autodoc_gen.detail import painter
+    from autodoc_gen.pipeline.page_data import painter
 
     blocks = {block.name: block for block in study.blocks}
     if name not in blocks:

@@ -9,7 +9,7 @@ from autodoc_gen.cli import shared
 from autodoc_gen.errors import AutodocError
 
 if TYPE_CHECKING:
-    from autodoc_gen.pipeline import Study
+    from autodoc_gen.pipeline.analysis import Study
     from autodoc_gen.report.report import Report
 
 
@@ -31,7 +31,7 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
     """Summarise a model: its structure, costs, risks and speed."""
     if list_hardware:
         from autodoc_gen.devices.table import all_devices
-        from autodoc_gen.render.console import print_devices
+        from autodoc_gen.render.console.report import print_devices
 
         print_devices(all_devices(shared.site_settings(flags["config_file"]).devices).values())
         return
@@ -49,16 +49,16 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
     if any(cards):
         _write_cards(model, study, report, flags)
     if not quiet:
-        from autodoc_gen.render.console import print_report
+        from autodoc_gen.render.console.report import print_report
 
         print_report(report)
 
 
 def _summarised(study: "Study", flags: dict[str, Any]) -> "Report":
-    from autodoc_gen.settings import Llm
-    from autodoc_gen.summary.digest import digest
-    from autodoc_gen.summary.writer import NoSummary, Writer
-    from autodoc_gen.values import validated
+    from autodoc_gen.config.settings import Llm
+    from autodoc_gen.config.values import validated
+    from autodoc_gen.llm.digest import digest
+    from autodoc_gen.llm.writer import NoSummary, Writer
 
     given = {name: flags[f"llm_{name}"] for name in ("model", "base_url") if flags[f"llm_{name}"]}
     writer = Writer(validated(Llm, dict(shared.site_settings(flags["config_file"]).llm or Llm()) | given))
@@ -73,10 +73,10 @@ def _summarised(study: "Study", flags: dict[str, Any]) -> "Report":
 
 def _write_cards(model: Path, study: "Study", report: "Report", flags: dict[str, Any]) -> None:
     from autodoc_gen.catalog.discover import title_of
-    from autodoc_gen.detail import for_card
-    from autodoc_gen.render import shareable
+    from autodoc_gen.config.sidecar import Sidecar, read_prose, read_sidecar
+    from autodoc_gen.pipeline.page_data import for_card
+    from autodoc_gen.render.pages import shareable
     from autodoc_gen.render.site import Listing
-    from autodoc_gen.sidecar import Sidecar, read_prose, read_sidecar
 
     sidecar, prose = (Sidecar(), "") if flags["no_sidecar"] else (read_sidecar(model), read_prose(model))
     # Inside a clone from the hub, the folder that names the model is no part of the path given.

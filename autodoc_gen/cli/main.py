@@ -39,7 +39,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except AutodocError as error:
-            from autodoc_gen.render.text import printable
+            from autodoc_gen.render.markup.text import printable
 
             raise BadInput("\n".join(map(printable, str(error).splitlines()))) from error
 

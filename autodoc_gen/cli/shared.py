@@ -11,8 +11,8 @@ import click
 from autodoc_gen.errors import AutodocError
 
 if TYPE_CHECKING:
-    from autodoc_gen.pipeline import Study
-    from autodoc_gen.settings import Settings
+    from autodoc_gen.config.settings import Settings
+    from autodoc_gen.pipeline.analysis import Study
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -96,8 +96,8 @@ def hardware_flags(command: F) -> F:
 
 
 def site_settings(config_file: Path | None) -> "Settings":
-    from autodoc_gen.settings import load_config, settings_of
-    from autodoc_gen.sidecar import LOCAL
+    from autodoc_gen.config.settings import load_config, settings_of
+    from autodoc_gen.config.sidecar import LOCAL
 
     return settings_of(load_config(config_file)) if config_file else LOCAL
 
@@ -105,10 +105,10 @@ def site_settings(config_file: Path | None) -> "Settings":
 def study(model: Path, flags: dict[str, Any], outputs: tuple[Path | None, ...] = ()) -> "Study":
     """Load and bind a model, having made sure that no output would replace one of its files."""
     from autodoc_gen.catalog import hub
-    from autodoc_gen.files import guard_outputs
-    from autodoc_gen.graph.load import load
-    from autodoc_gen.pipeline import Study
-    from autodoc_gen.sidecar import options_for, own_files, read_sidecar
+    from autodoc_gen.config.sidecar import options_for, own_files, read_sidecar
+    from autodoc_gen.graph.io.load import load
+    from autodoc_gen.pipeline.analysis import Study
+    from autodoc_gen.system.files import guard_outputs
 
     log.info("Reading %s", model)
     given = flags | {"hardware": ",".join(flags.get("hardware", ())) or None}
@@ -124,14 +124,14 @@ def study(model: Path, flags: dict[str, Any], outputs: tuple[Path | None, ...] =
 
 
 def warn(model: Path, notices: list[str]) -> None:
-    from autodoc_gen.render.text import printable
+    from autodoc_gen.render.markup.text import printable
 
     for notice in notices:
         log.warning("%s: %s", model, printable(notice))
 
 
 def write(path: Path, data: str | bytes) -> None:
-    from autodoc_gen.files import write_output
+    from autodoc_gen.system.files import write_output
 
     if path.suffix.lower() == ".onnx":
         raise AutodocError(

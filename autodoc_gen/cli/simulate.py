@@ -47,11 +47,11 @@ def simulate(
     model: Path, out_json: Path | None, out_model: Path | None, debug: Path | None, quiet: bool, **flags: Any
 ) -> None:
     """Show what a model would lose with its weights in another number format."""
-    from autodoc_gen.render.simulation_text import print_simulation
-    from autodoc_gen.render.text import printable
-    from autodoc_gen.simulation.request import SimulationRequest
-    from autodoc_gen.simulation.simulate import Simulator
-    from autodoc_gen.values import validated
+    from autodoc_gen.config.values import validated
+    from autodoc_gen.evaluation.simulation.request import SimulationRequest
+    from autodoc_gen.evaluation.simulation.simulate import Simulator
+    from autodoc_gen.render.console.simulation import print_simulation
+    from autodoc_gen.render.markup.text import printable
 
     asked = {name: value for name, value in flags.items() if name in SimulationRequest.model_fields and value != ()}
     request = validated(SimulationRequest, asked | {"run": not flags["no_run"]})

@@ -13,7 +13,7 @@ from pathlib import Path
 from autodoc_gen.devices.device import Device
 from autodoc_gen.devices.table import built_in, cpu, find_device, rows
 from autodoc_gen.errors import AutodocError
-from autodoc_gen.isolation import memory_share, usable_cores
+from autodoc_gen.system.machine import memory_share, usable_cores
 
 SMI_SECONDS = 5.0
 DEVICE_TREE = Path("/proc/device-tree/compatible")

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from autodoc_gen.config.values import validated
 from autodoc_gen.devices.device import Device
 from autodoc_gen.errors import AutodocError, did_you_mean, some
-from autodoc_gen.values import validated
 
 SITE_DEFAULT = ("a100-80gb", "h100", "l4", "t4", "rtx4090", "rtx3060", "jetson-agx-orin-64gb", "jetson-orin-nano-8gb")
 FAMILIES = {"datacenter": "Data centre", "consumer": "Consumer", "jetson": "Jetson", "cpu": "CPU"}

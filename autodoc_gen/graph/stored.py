@@ -1,17 +1,16 @@
 """A tensor that the model stores, read from disk only when its values are wanted."""
 
 import math
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from onnx import SparseTensorProto, TensorProto, numpy_helper
+from onnx import TensorProto, numpy_helper
 
 from autodoc_gen.errors import AutodocError, first_line
-from autodoc_gen.graph import dtypes, external, sniff, wire
+from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.facts import impossible
 
 CHUNK = 1 << 18
 """Elements read at a time: few enough to stay in the processor's cache."""
@@ -93,99 +92,3 @@ class Stored:
         step = CHUNK if self.file else max(self.size, 1)
         for start in range(0, self.size, step):
             yield self.flat(start, min(start + step, self.size))
-
-
-class Storage:
-    """Makes the `Stored` tensors of one model, checking each against the bytes that are there."""
-
-    def __init__(self, model: Path) -> None:
-        self.model = model
-        self.external: dict[str, tuple[Path, int | None]] = {}
-        """Each external file by its name in the model, with its size if it exists."""
-
-    def dense(self, proto: TensorProto, name: str) -> Stored:
-        shape, dtype = _checked_shape(tuple(proto.dims), name), proto.data_type
-        if dtypes.name(dtype) == "unknown":
-            raise AutodocError(f"tensor '{name}' has element type {dtype}, which onnx does not know. Upgrade onnx.")
-        tensor = Stored(name, dtype, shape, dtypes.nbytes(dtype, math.prod(shape)))
-        if proto.data_location == TensorProto.EXTERNAL and dtype != dtypes.STRING:
-            self._place(tensor, {entry.key: entry.value for entry in proto.external_data})
-            return tensor
-        tensor.proto = proto
-        if dtype == dtypes.STRING:
-            tensor.nbytes = sum(map(len, proto.string_data))
-        elif proto.HasField("raw_data"):
-            _check_length(tensor, len(proto.raw_data))
-        else:
-            fields: tuple[Sized, ...] = (
-                proto.float_data,
-                proto.int32_data,
-                proto.int64_data,
-                proto.double_data,
-                proto.uint64_data,
-            )
-            width = dtypes.bits(dtype)
-            entries = tensor.nbytes if width in (2, 4) else tensor.size * (1 + dtypes.is_complex(dtype))
-            if (found := sum(map(len, fields))) != entries:
-                raise _wrong_size(tensor, f"{entries:,} values, but {found:,}")
-        return tensor
-
-    def sparse(self, proto: SparseTensorProto, name: str) -> Stored:
-        values, indices = self.dense(proto.values, name), self.dense(proto.indices, name)
-        shape, available = _checked_shape(tuple(proto.dims), name), values.available and indices.available
-        nbytes = values.nbytes + indices.nbytes
-        return Stored(name, values.dtype, shape, nbytes, sparse=(values, indices), available=available)
-
-    def _place(self, tensor: Stored, entries: dict[str, str]) -> None:
-        location = entries.get("location", "")
-        offset, length = entries.get("offset") or "0", entries.get("length") or "0"
-        numbers = all(isinstance(text, str) and text.isdecimal() and len(text) < 20 for text in (offset, length))
-        if not numbers or not isinstance(location, str):
-            raise AutodocError(f"tensor '{tensor.name}' has a damaged external data entry. Export the model again.")
-        tensor.offset = int(offset)
-        if int(length) or location == wire.THIS_FILE:
-            _check_length(tensor, int(length))
-        if location == wire.THIS_FILE:
-            if tensor.offset + tensor.nbytes > self.model.stat().st_size:
-                raise AutodocError(f"tensor '{tensor.name}' lies beyond the end of the file. Copy it again.")
-            tensor.file = self.model
-            return
-        if location not in self.external:
-            self.external[location] = self._find(location)
-        tensor.file, size = self.external[location]
-        tensor.available = size is not None
-        if size is not None and tensor.offset + tensor.nbytes > size:
-            raise _unusable(location, "it is cut short. Copy or download it again.")
-
-    def _find(self, location: str) -> tuple[Path, int | None]:
-        file = external.locate(self.model, location)
-        if not file.is_file():
-            return file, None
-        try:
-            head = sniff.head_of(file)
-        except OSError as error:
-            raise _unusable(location, f"it cannot be read ({error.strerror}). Check its permissions.") from error
-        # A web page may be long enough to pass for the weights. An empty file is right for empty tensors.
-        if head and (cause := sniff.failed_download(head)):
-            raise _unusable(location, cause)
-        return file, file.stat().st_size
-
-
-def _unusable(location: str, cause: str) -> AutodocError:
-    return AutodocError(f"its external data '{location}' cannot be used: {cause}")
-
-
-def _checked_shape(shape: tuple[int, ...], name: str) -> tuple[int, ...]:
-    if impossible(shape):
-        raise AutodocError(f"tensor '{name}' has an impossible shape. Export the model again.")
-    return shape
-
-
-def _check_length(tensor: Stored, length: int) -> None:
-    if length != tensor.nbytes:
-        raise _wrong_size(tensor, f"{tensor.nbytes:,} bytes, but {length:,}")
-
-
-def _wrong_size(tensor: Stored, needs: str) -> AutodocError:
-    described = f"{dtypes.name(tensor.dtype)} {list(tensor.shape)}"
-    return AutodocError(f"tensor '{tensor.name}' ({described}) needs {needs} are stored. Export the model again.")

@@ -9,7 +9,7 @@ import numpy as np
 from autodoc_gen.analysis.kernels import Kernel
 from autodoc_gen.devices.device import BITS, PRECISIONS, Device, Precision
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.hardware.constants import Constants
+from autodoc_gen.hardware.profile import Constants
 
 _NANOMETRES = {
     "maxwell": 20,

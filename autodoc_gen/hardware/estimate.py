@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from autodoc_gen.devices.device import BITS, PRECISIONS, Device, Precision
-from autodoc_gen.hardware.constants import fitted
 from autodoc_gen.hardware.cost import Times, Workload, kernel_times
+from autodoc_gen.hardware.profile import fitted
 from autodoc_gen.report.hardware import Bottleneck, DeviceRuns, HardwareDetail, HardwareEstimate, KernelCost, Vram
 
 OVERHEAD_BYTES = {"datacenter": 600e6, "consumer": 600e6, "jetson": 1300e6, "cpu": 100e6}

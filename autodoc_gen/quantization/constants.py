@@ -7,13 +7,13 @@ from onnx import helper
 
 from autodoc_gen.errors import first_line
 from autodoc_gen.graph import dtypes, limits, ops
-from autodoc_gen.graph.bind import Binding
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.facts import Fact, Mismatch, Unknown
 from autodoc_gen.graph.flow import Flow, Origin
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.ops.entry import Call, Operand
+from autodoc_gen.graph.ops.op import Call, Operand
 from autodoc_gen.graph.ops.rules import standard
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.quantization.coding import Coding, Undecodable, coding, coding_between
 
 _FAULTS = (Unknown, Mismatch, ArithmeticError, LookupError, TypeError, ValueError)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from autodoc_gen.analysis.ranges import Range
-from autodoc_gen.graph.bind import Binding
 from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.graph.stored import Stored
 from autodoc_gen.quantization.coding import Coding, Undecodable, requantization
 from autodoc_gen.quantization.layers import QuantLayer

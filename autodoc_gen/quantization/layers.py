@@ -8,12 +8,12 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from autodoc_gen.graph import dtypes, ops
-from autodoc_gen.graph.bind import Binding
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.layers import Layer
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.logical.weights import Weight
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.weights import Weight
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.quantization.coding import Coding, Undecodable, coding
 from autodoc_gen.quantization.constants import Constants
 from autodoc_gen.quantization.weight_data import WeightData, weight_data

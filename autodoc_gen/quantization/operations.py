@@ -7,9 +7,9 @@ from onnx import AttributeProto
 
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.ops.entry import Operand
+from autodoc_gen.graph.ops.op import Operand
 from autodoc_gen.quantization.coding import Undecodable
 from autodoc_gen.quantization.constants import Constants
 from autodoc_gen.quantization.packed import unpack

@@ -10,11 +10,11 @@ import numpy as np
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.facts import Fact
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.rescale import spelled_decoder
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.logical.weights import Weight
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.rescale import spelled_decoder
 from autodoc_gen.graph.stored import CHUNK
-from autodoc_gen.graph.weights import Weight
 from autodoc_gen.quantization.coding import Coding, Undecodable, coding
 from autodoc_gen.quantization.constants import Constants, fact_of
 from autodoc_gen.quantization.packed import Reader, unpack

@@ -3,8 +3,8 @@
 from pathlib import Path
 from urllib.parse import quote
 
+from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.report.record import Record
-from autodoc_gen.sidecar import Sidecar
 
 ASSETS = Path(__file__).parent / "assets"
 STYLE_SHEET, SCRIPT = "autodoc.css", "autodoc.js"

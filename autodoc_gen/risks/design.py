@@ -4,7 +4,7 @@ from autodoc_gen.analysis.blocks.chains import is_depthwise
 from autodoc_gen.analysis.blocks.connections import heavy, join_at
 from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.errors import some
-from autodoc_gen.graph.layers import Layer
+from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from autodoc_gen.graph import ops
-from autodoc_gen.graph.layers import Layer
+from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.quantization.coding import Undecodable
 from autodoc_gen.quantization.describe import Examined
 from autodoc_gen.quantization.operations import coding_inputs

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.analysis.ranges import Range
+from autodoc_gen.config.options import Thresholds
 from autodoc_gen.errors import some
-from autodoc_gen.graph.bind import Binder, Binding
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.graph.stored import Stored
-from autodoc_gen.options import Thresholds
 from autodoc_gen.quantization.describe import Examined
 from autodoc_gen.report.structure import Severity
 

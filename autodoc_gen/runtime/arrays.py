@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from autodoc_gen.errors import AutodocError, first_line
-from autodoc_gen.graph import sniff
 from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.graph.io import sniff
 
 _REMEDY = "Save plain arrays with numpy.savez(file, input_name=array)."
 

@@ -8,12 +8,13 @@ from typing import Any, Self
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.export import write_model
+from autodoc_gen.graph.io.export import write_model
 from autodoc_gen.graph.model import Model
+from autodoc_gen.graph.shapes.trace import Event
 from autodoc_gen.graph.stored import Stored
-from autodoc_gen.graph.trace import Event
-from autodoc_gen.isolation import Child, memory_share
 from autodoc_gen.runtime import session
+from autodoc_gen.system.child import Child
+from autodoc_gen.system.machine import memory_share
 
 SECONDS = 100.0
 """For loading a model and one call of it."""

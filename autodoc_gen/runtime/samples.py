@@ -8,9 +8,9 @@ import numpy as np
 
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.graph import dtypes
-from autodoc_gen.graph.bind import Binder, Binding
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.facts import shape_text
+from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.runtime.arrays import read_npz
 
 _MOST_AT_ONCE = 64

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.process import measure
 from benchmarks.scale import residual_stack
 
-from autodoc_gen.starter.site import start_site
+from autodoc_gen.cli.starter.site import start_site
 
 _HOOK = "  - gen-files:\n      scripts: [scripts/gen_catalog.py]\n"
 

@@ -5,10 +5,10 @@ from typing import get_args
 
 import numpy as np
 
+from autodoc_gen.evaluation.metrics import Error
+from autodoc_gen.evaluation.simulation.formats import number_format
+from autodoc_gen.evaluation.simulation.quantizer import Granularity, Quantizer
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.quantization.evaluation import Error
-from autodoc_gen.simulation.formats import number_format
-from autodoc_gen.simulation.quantizer import Granularity, Quantizer
 
 SHAPE = (5000, 5000)
 REPEATS = 7

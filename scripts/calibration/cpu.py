@@ -15,7 +15,7 @@ from calibration.rows import HERE, study
 from onnxruntime import quantization
 
 from autodoc_gen.graph import dtypes
-from autodoc_gen.graph.export import write_model
+from autodoc_gen.graph.io.export import write_model
 from autodoc_gen.graph.stored import Stored
 from autodoc_gen.runtime.session import open_session
 

@@ -5,11 +5,11 @@ import functools
 from pathlib import Path
 from typing import NamedTuple
 
+from autodoc_gen.config.options import Options
 from autodoc_gen.devices.device import Device, Precision
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.hardware.cost import Workload
-from autodoc_gen.options import Options
-from autodoc_gen.pipeline import Study
+from autodoc_gen.pipeline.analysis import Study
 
 HERE = Path(__file__).parent
 

@@ -5,11 +5,11 @@ import pytest
 from nets import Net
 from zoo import FORMS, HEADS, TOKENS, Zoo, mobile_net, speech_model, stored_as, transformer
 
-from autodoc_gen.detail import for_card, painter
-from autodoc_gen.options import Options
-from autodoc_gen.pipeline import Study
-from autodoc_gen.render.dot import to_dot
-from autodoc_gen.render.graph_page import draw_pictures
+from autodoc_gen.config.options import Options
+from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.page_data import for_card, painter
+from autodoc_gen.render.charts.dot import to_dot
+from autodoc_gen.render.pages.graph import draw_pictures
 
 
 def pictures(model):

@@ -2,9 +2,9 @@ import numpy as np
 from nets import Net
 
 from autodoc_gen.analysis.growth import growth
-from autodoc_gen.graph.bind import Binder
-from autodoc_gen.graph.dims import Request
-from autodoc_gen.graph.load import load
+from autodoc_gen.graph.io.load import load
+from autodoc_gen.graph.shapes.bind import Binder
+from autodoc_gen.graph.shapes.dims import Request
 
 
 def charts(model):

@@ -4,8 +4,8 @@ import zoo
 from nets import Net
 from zoo import HIDDEN, TOKENS, WIDTH, Zoo
 
-from autodoc_gen.options import Options
-from autodoc_gen.pipeline import Study
+from autodoc_gen.config.options import Options
+from autodoc_gen.pipeline.analysis import Study
 
 
 def kernels(model):

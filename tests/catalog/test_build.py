@@ -10,7 +10,7 @@ from sites import Project, report_of
 from autodoc_gen import AutodocError
 from autodoc_gen.catalog import jobs
 from autodoc_gen.catalog.discover import slug
-from autodoc_gen.catalog.pool import Pool
+from autodoc_gen.catalog.workers import Pool
 
 
 @pytest.fixture

@@ -15,9 +15,9 @@ from nets import mlp
 from sites import Project, mkdocs, report_of
 
 from autodoc_gen import AutodocError
-from autodoc_gen.catalog.pool import Pool
-from autodoc_gen.files import write_output
-from autodoc_gen.isolation import Child, ChildFailed
+from autodoc_gen.catalog.workers import Pool
+from autodoc_gen.system.child import Child, ChildFailed
+from autodoc_gen.system.files import write_output
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@ import pytest
 from nets import run
 
 from autodoc_gen.graph import dtypes
-from autodoc_gen.graph.bind import Binder
-from autodoc_gen.graph.dims import Request
-from autodoc_gen.graph.load import load
+from autodoc_gen.graph.io.load import load
+from autodoc_gen.graph.shapes.bind import Binder
+from autodoc_gen.graph.shapes.dims import Request
 
 
 @pytest.fixture(scope="session")

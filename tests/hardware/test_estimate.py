@@ -4,11 +4,11 @@ from nets import Net, mlp
 from pytest import approx
 
 from autodoc_gen import inspect_model
+from autodoc_gen.config.options import Options
 from autodoc_gen.devices.device import PRECISIONS
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.hardware.estimate import estimate, survey
-from autodoc_gen.options import Options
-from autodoc_gen.pipeline import Study
+from autodoc_gen.pipeline.analysis import Study
 
 TOY = {"memory_gb": 1, "bandwidth_gbs": 100, "fp32_tflops": 1, "fp16_tflops": 8, "int8_tops": 16, "l2_mb": 0.1}
 N = 1024

@@ -3,10 +3,10 @@ import functools
 
 import numpy as np
 
+from autodoc_gen.config.options import Options
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.hardware.estimate import estimate
-from autodoc_gen.options import Options
-from autodoc_gen.pipeline import Study
+from autodoc_gen.pipeline.analysis import Study
 
 
 def test_estimates_agree_with_published_latencies(shared):

@@ -8,12 +8,12 @@ import numpy as np
 
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.graph import ops
-from autodoc_gen.graph.bind import Binding
 from autodoc_gen.graph.facts import Mismatch, Unknown
 from autodoc_gen.graph.flow import Origin
-from autodoc_gen.graph.layers import Layer, between, ordered
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer, between, ordered
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.graph.stored import Stored
 
 _REACH = 24

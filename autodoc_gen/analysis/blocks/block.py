@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.layers import Layer
+from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.families import Family
 
 _SHORT_NAMES = {

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from autodoc_gen.analysis.blocks.block import Block, short_name
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.layers import Layer, ordered
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer, ordered
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.shapes.bind import Binding
 
 _SINGLES = {"LayerNormalization": "layer_norm", "RMSNormalization": "rms_norm", "Gelu": "gelu", "Swish": "silu"}
 

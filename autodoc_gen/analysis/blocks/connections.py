@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block, short_name
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.layers import Layer, between, fork, ordered
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer, between, fork, ordered
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.shapes.bind import Binding
 
 
 class Join(NamedTuple):

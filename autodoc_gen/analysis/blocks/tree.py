@@ -7,9 +7,9 @@ from autodoc_gen.analysis.blocks.attention import find_attention
 from autodoc_gen.analysis.blocks.block import Block, common_scope, main_family
 from autodoc_gen.analysis.memory import Liveness
 from autodoc_gen.analysis.parameters import Parameters
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.layers import Layer, ordered
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer, ordered
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.structure import DetectedBlock
 from autodoc_gen.report.units import plural
 

@@ -7,10 +7,10 @@ from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.analysis.diagram import units
 from autodoc_gen.analysis.diagram.units import Run, Unit
 from autodoc_gen.graph import ops
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.layers import Layer, ordered
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer, ordered
+from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.diagram import MOST_BOXES, Box, Edge, Group, Picture
 
 _FOLD_BEYOND = 16

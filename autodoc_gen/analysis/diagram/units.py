@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from autodoc_gen.analysis.blocks.block import Block, common_scope, main_family, short_name
-from autodoc_gen.graph.bind import Binding
-from autodoc_gen.graph.layers import Layer, ordered
-from autodoc_gen.graph.logical import View
+from autodoc_gen.graph.logical.layers import Layer, ordered
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.families import Family
 
 _LONGEST_PERIOD = 12

@@ -15,7 +15,7 @@ from autodoc_gen.graph.ops import (
     recurrent,
     reduction,
 )
-from autodoc_gen.graph.ops.entry import Op
+from autodoc_gen.graph.ops.op import Op
 
 TABLE: dict[str, Op] = {
     **convolution.OPS,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from autodoc_gen.graph.facts import Fact, Unknown
-from autodoc_gen.graph.ops.entry import MS, Call, Heads, Op, Operand, each, per_output
+from autodoc_gen.graph.ops.op import MS, Call, Heads, Op, Operand, each, per_output
 from autodoc_gen.graph.ops.rules import agree, first_type, same
 
 _PER_SCORE = 7  # scale, mask and the five steps of softmax

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from autodoc_gen.graph.facts import Fact
 from autodoc_gen.graph.ops import convolution, reduction
-from autodoc_gen.graph.ops.entry import MS, Call, Op
+from autodoc_gen.graph.ops.op import MS, Call, Op
 from autodoc_gen.graph.ops.rules import borrow, first_type
 
 NCHWC = "com.microsoft.nchwc:"

@@ -8,7 +8,7 @@ from onnx import AttributeProto
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.ops.entry import Call, Op, each, per_input
+from autodoc_gen.graph.ops.op import Call, Op, each, per_input
 from autodoc_gen.graph.ops.rules import always, first_type, same, same_as
 
 ML = "ai.onnx.ml:"

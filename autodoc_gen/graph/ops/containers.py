@@ -4,7 +4,7 @@ import numpy as np
 
 from autodoc_gen.graph import dtypes, limits
 from autodoc_gen.graph.facts import Fact, Mismatch, Unknown
-from autodoc_gen.graph.ops.entry import Call, Op, each
+from autodoc_gen.graph.ops.op import Call, Op, each
 
 
 def sequence(items: tuple[Fact, ...] | None) -> list[Fact]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact, Mismatch
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.ops.entry import MS, Call, Op, Operand, ShapeRule, each, per_input, per_output
+from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, ShapeRule, each, per_input, per_output
 from autodoc_gen.graph.ops.rules import TypeRule, agree, always, borrow, first_type, standard, type_of
 
 

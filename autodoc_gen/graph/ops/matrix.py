@@ -7,7 +7,7 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact, Mismatch, Shape, Unknown
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.elementwise import GELU
-from autodoc_gen.graph.ops.entry import MS, Call, Op, Operand, ShapeRule, each
+from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, ShapeRule, each
 from autodoc_gen.graph.ops.rules import TypeRule, agree, always, broadcast_shapes, first_type, same, type_of
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from autodoc_gen.graph.facts import Fact, Shape, Unknown
-from autodoc_gen.graph.ops.entry import MS, Call, Op, Operand
+from autodoc_gen.graph.ops.op import MS, Call, Op, Operand
 from autodoc_gen.graph.ops.rules import agree, first_type
 
 

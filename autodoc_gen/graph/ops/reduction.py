@@ -7,7 +7,7 @@ import numpy as np
 
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact
-from autodoc_gen.graph.ops.entry import MS, Call, Op, Operand, each, per_input, per_output
+from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, each, per_input, per_output
 from autodoc_gen.graph.ops.rules import borrow, first_type, same, standard
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact, Mismatch, Shape, shape_text
-from autodoc_gen.graph.infer import infer, schema
-from autodoc_gen.graph.ops.entry import Call, ShapeRule
+from autodoc_gen.graph.ops.infer import infer, schema
+from autodoc_gen.graph.ops.op import Call, ShapeRule
 
 TypeRule = Callable[[Call], int]
 

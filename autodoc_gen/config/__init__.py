@@ -1,0 +1,1 @@
+"""What the user asked for, validated: typed values, options, settings, sidecars and budgets."""

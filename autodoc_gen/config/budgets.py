@@ -1,0 +1,38 @@
+"""The limits that `check` holds a model to."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import model_validator
+
+from autodoc_gen.config.values import Bytes, Count, Growth, Milliseconds, Strict
+
+
+class Budgets(Strict):
+    max_params: Count | None = None
+    """Parameters, such as `25M`."""
+    max_macs: Count | None = None
+    """MACs for one call, such as `4.5G`."""
+    max_file_size: Bytes | None = None
+    """The file with its external data, such as `100 MB`."""
+    max_vram: Bytes | None = None
+    """Estimated memory on the device, such as `2 GB`."""
+    max_latency: Milliseconds | None = None
+    """Estimated latency on the device, such as `5 ms`."""
+    device: str | None = None
+    """The device for those two."""
+    baseline: str | None = None
+    """An earlier report of the model, from `inspect --out-json`."""
+    max_growth: Growth | None = None
+    """How far parameters, MACs and size may exceed the baseline's, such as `10%`. By default, not at all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_names(cls, data: Any) -> Any:
+        """`params` may stand for `max_params`."""
+        if not isinstance(data, Mapping):
+            return data
+        return {
+            f"max_{key}" if f"max_{key}" in cls.model_fields.keys() - data.keys() else key: value
+            for key, value in data.items()
+        }

@@ -1,0 +1,57 @@
+"""What the user asked of one analysis, validated."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from autodoc_gen.config.values import Count, Positive, Shape, Share, Size, Strict, Words
+from autodoc_gen.devices.device import Precision
+from autodoc_gen.errors import did_you_mean, some
+from autodoc_gen.report.risk_kinds import KINDS
+
+
+def _known_risks(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if name not in KINDS:
+            raise ValueError(
+                f"there is no signal '{name}'.{did_you_mean(name, KINDS) or f' There are: {some(KINDS, 40)}'}"
+            )
+    return names
+
+
+RiskIds = Annotated[Words, AfterValidator(_known_risks)]
+
+
+PrecisionName = Annotated[
+    Precision, BeforeValidator(lambda name: str(name).lower().replace("bfloat", "bf").replace("float", "fp"))
+]
+
+
+class Thresholds(Strict):
+    deep_layers: Count = 20
+    dense_params: Count = 100_000_000
+    embedding_params: Count = 500_000_000
+    bottleneck_share: Annotated[Share, Field(le=1)] = 0.5
+    clipped_share: Annotated[Share, Field(le=1)] = 0.02
+    unused_range_share: Annotated[Share, Field(le=1)] = 0.7
+    channel_ratio: Annotated[float, Field(ge=1)] = 10
+
+
+class Options(Strict):
+    batch_size: Positive | None = None
+    dims: dict[str, Size] = {}
+    input_shapes: dict[str, Shape] = {}
+    inputs: Path | None = None
+    samples: Path | None = None
+    class_names: Words = ()
+    shared_batch_size: Positive | None = None
+    shared_dims: dict[str, Size] = {}
+    """A site's sizes, which yield to a model's own and need not apply to it."""
+    shared_shapes: dict[str, Shape] = {}
+    """A sidecar's shapes, where flags may overrule single axes."""
+    ignore_risks: RiskIds = ()
+    risk_thresholds: Thresholds = Thresholds()
+    hardware: Annotated[Words, Field(min_length=1)] = ("auto",)
+    precision: PrecisionName | None = None
+    devices: dict[str, dict[str, Any]] = {}

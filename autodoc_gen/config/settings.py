@@ -1,0 +1,123 @@
+"""The settings of a site, under `extra.autodoc` in mkdocs.yml."""
+
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field
+from yaml_env_tag import construct_env_tag
+
+from autodoc_gen.config.options import PrecisionName, RiskIds, Thresholds
+from autodoc_gen.config.values import Positive, Size, Strict, Words, validated
+from autodoc_gen.devices.table import SITE_DEFAULT, all_devices, find_device
+from autodoc_gen.errors import AutodocError
+
+
+def _inside_site(folder: str) -> str:
+    path = PureWindowsPath(folder)
+    if path.anchor or ".." in path.parts or not path.parts:
+        raise ValueError("it must be a folder inside the site, such as models")
+    return str(PurePosixPath(*path.parts))
+
+
+class Llm(Strict):
+    model: str = "gpt-4.1-mini"
+    """The model to ask."""
+    base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    """An OpenAI-compatible server. By default `OPENAI_BASE_URL`, or else OpenAI."""
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 60
+    """Seconds to wait for one reply."""
+
+
+def _switch(value: Any) -> Any:
+    """`true` stands for the defaults."""
+    return {"true": {}, "false": None}.get(str(value).lower(), value) if isinstance(value, bool | str) else value
+
+
+class Settings(Strict):
+    models_dir: Path = Path("models")
+    """Where the models are, relative to mkdocs.yml. Subfolders are searched too."""
+    output_dir: Annotated[str, AfterValidator(_inside_site)] = "models"
+    """The catalog's folder in the site."""
+    batch_size: Positive | None = None
+    """The batch size for every model whose sidecar sets none. By default, the model's own, or 1."""
+    dims: dict[str, Size] = {}
+    """Sizes of named dimensions, for every model that has them. A sidecar's `dims` win."""
+    hardware: Annotated[Words, Field(min_length=1)] = SITE_DEFAULT
+    """The devices on each card. The hardware page has all of them."""
+    precision: PrecisionName | None = None
+    """fp32, tf32, fp16, bf16, fp8 or int8. By default, each model's own."""
+    devices: dict[str, dict[str, Any]] = {}
+    """Devices of your own, by id."""
+    ignore_risks: RiskIds = ()
+    """Signals to silence for every model."""
+    risk_thresholds: Thresholds = Thresholds()
+    """Where signals fire."""
+    llm: Annotated[Llm | None, BeforeValidator(_switch)] = None
+    """`true`, or the keys of an LLM, for a summary on each card. Off by default."""
+    on_error: Literal["warn", "fail"] = "warn"
+    """`warn` gives an unreadable model a page that says why; `fail` stops the build."""
+    workers: Positive | None = None
+    """Models analysed at once. By default, one for each core, up to 8."""
+    timeout: Positive = 900
+    """Seconds that one step of one model may take."""
+    cache_dir: Path = Path(".cache/onnx-autodoc")
+    """Where results are kept between builds. It can be deleted at any time."""
+    templates_dir: Path | None = None
+    """A folder of templates that replace the built-in ones of the same name."""
+
+
+class _ConfigLoader(yaml.SafeLoader):
+    """Reads mkdocs.yml without running the Python that its tags may name."""
+
+
+_ConfigLoader.add_constructor("!ENV", construct_env_tag)
+_ConfigLoader.add_multi_constructor("", lambda *_: None)
+
+
+def load_config(config_file: Path) -> dict[str, Any]:
+    """The plain contents of an mkdocs.yml, whose theme and plugins need not be installed."""
+    from mkdocs.exceptions import ConfigurationError
+    from mkdocs.utils.yaml import yaml_load
+
+    try:
+        with config_file.open("rb") as file:
+            config = yaml_load(file, _ConfigLoader)  # type: ignore[arg-type]
+    except OSError as error:
+        raise AutodocError(f"{config_file}: cannot be read ({error.strerror}). Check the path.") from error
+    except ConfigurationError as error:
+        raise AutodocError(f"{config_file}: {' '.join(str(error).split())}") from error
+    if not isinstance(config, dict):
+        raise AutodocError(f"{config_file}: this is not an MkDocs configuration. Check the path.")
+    return config | {"config_file_path": config_file}
+
+
+def settings_of(config: Mapping[str, Any]) -> Settings:
+    extra = config.get("extra")
+    extra = extra if isinstance(extra, Mapping) else {}
+    config_file = Path(config["config_file_path"] or "mkdocs.yml")
+    # Under any other name they would be passed over, and the catalog built on its defaults.
+    for name, value in extra.items():
+        near = name != "autodoc" and "autodoc" in str(name).lower().replace("_", "").replace("-", "")
+        if near and isinstance(value, Mapping) and value.keys() & Settings.model_fields.keys():
+            raise AutodocError(f"{config_file.name}: extra.{name} is not read. Did you mean 'extra.autodoc'?")
+    return read_settings(extra.get("autodoc"), config_file)
+
+
+def read_settings(data: Any, config_file: Path) -> Settings:
+    """The settings, with their paths made absolute."""
+    where = f"{config_file.name}: extra.autodoc"
+    settings = validated(Settings, {} if data is None else data, where)
+    try:
+        devices = all_devices(settings.devices)
+        for name in settings.hardware:
+            if name.lower() == "auto":
+                raise AutodocError(
+                    "hardware: a site must not depend on the machine that builds it. Name devices, not 'auto'."
+                )
+            find_device(name, devices)
+    except AutodocError as error:
+        raise AutodocError(f"{where}: {error}") from error
+    paths = {name: config_file.absolute().parent / value for name, value in settings if isinstance(value, Path)}
+    return settings.model_copy(update=paths)

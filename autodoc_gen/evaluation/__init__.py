@@ -1,0 +1,1 @@
+"""What needs samples or several models."""

@@ -1,0 +1,160 @@
+"""Number formats. Each is a sorted grid of values, and a quick way to the nearest of them."""
+
+import functools
+import math
+import re
+from collections.abc import Callable
+
+import ml_dtypes
+import numpy as np
+
+from autodoc_gen.errors import AutodocError, did_you_mean
+from autodoc_gen.evaluation.simulation import grids
+from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.quantization.packed import NF4
+
+WIDTHS = range(2, 17)
+
+_LIBRARY = {
+    "fp16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "fp8_e4m3": ml_dtypes.float8_e4m3fn,
+    "fp8_e5m2": ml_dtypes.float8_e5m2,
+    "fp6_e2m3": ml_dtypes.float6_e2m3fn,
+    "fp6_e3m2": ml_dtypes.float6_e3m2fn,
+    "fp4": ml_dtypes.float4_e2m1fn,
+}
+_ALIASES = {"fp8": "fp8_e4m3", "fp6": "fp6_e2m3", "fp4e2m1": "fp4", "e2m1": "fp4", "half": "fp16"}
+_ALIASES |= {spelling: name for name in _LIBRARY for spelling in (name.replace("_", ""), name.rpartition("_")[2])}
+NAMES = ("int", *_LIBRARY, "nf4", "FP_e3", "F2P_sr_h2", "F3P_lr_h2")
+
+_CELLS = 32
+"""To a unit. NF4's range is cut into cells far narrower than its steps."""
+_MIDPOINTS = (NF4[1:] + NF4[:-1]) / 2
+_CLOSEST = np.abs(np.linspace(-1, 1, 2 * _CELLS + 1)[:, None] + 0.5 / _CELLS - _MIDPOINTS).argmin(1)
+_NF4_MIDPOINT, _NF4_SIDES = _MIDPOINTS[_CLOSEST], NF4[_CLOSEST[:, None] + [0, 1]].reshape(-1)
+
+
+class NumberFormat:
+    """A number format at one width. `name`, `bits`, `signed` and `values()` are public."""
+
+    def __init__(self, name: str, bits: int, signed: bool, grid: Array, scaled: bool = True) -> None:
+        self.name, self.bits, self.signed = name, bits, signed
+        self.scaled = scaled
+        """False for the 16-bit floats, which are used as they are."""
+        self._grid = grid
+        # Rounding runs in float32, which some grids outgrow. A power of two brings them back without changing a digit.
+        self.unit = 2.0 ** math.floor(math.log2(grid[-1])) if scaled and grid[-1] > 2**24 else 1.0
+        self.low, self.high = float(grid[0] / self.unit), float(grid[-1] / self.unit)
+
+    def values(self) -> Array:
+        """Every value that the format can hold, in ascending order, as float64."""
+        return self._grid.copy()
+
+    def __repr__(self) -> str:
+        return f"number_format({self.name!r}, bits={self.bits}, signed={self.signed})"
+
+    @property
+    def label(self) -> str:
+        if self.name == "int":
+            return f"{'' if self.signed else 'u'}int{self.bits}"
+        return (
+            self.name
+            if self.name[0].islower()
+            else f"{self.name}, {self.bits} bits{'' if self.signed else ', unsigned'}"
+        )
+
+    @functools.cached_property
+    def shape(self) -> bytes:
+        """Equal for formats that give the same result once a scale is fitted."""
+        return (self._grid / self._grid[-1]).tobytes() if self.scaled else self.name.encode()
+
+    def nearest(self, values: Array) -> Array:
+        """For float32 values in `unit`s. Ties go to the even neighbour, and what lies beyond an end goes to it."""
+        inside = np.clip(values, self.low, self.high)
+        if self.name == "int":
+            return np.asarray(np.rint(inside, out=inside))
+        if self.name == "nf4":
+            return _nearest_nf4(inside)
+        step = self._steps.take(inside.view(np.uint32) >> 23)
+        inside /= step
+        return np.asarray(np.multiply(np.rint(inside, out=inside), step, out=inside))
+
+    @functools.cached_property
+    def _steps(self) -> Array:
+        """Between two powers of two these grids are even, so a float32's sign and exponent tell the spacing."""
+        grid = self._grid[self._grid >= 0] / self.unit
+        starts = np.concatenate([[0], np.ldexp(1.0, np.arange(-126, 129))])
+        above = np.clip(np.searchsorted(grid, starts, side="right"), 1, len(grid) - 1)
+        return np.tile(np.maximum(grid[above] - grid[above - 1], 2.0**-149).astype(np.float32), 2)
+
+
+def _nearest_nf4(values: Array) -> Array:
+    """Only one midpoint of the grid lies near any cell, so one comparison settles each value."""
+    cell = (values * _CELLS + _CELLS).astype(np.intp)
+    above = values > _NF4_MIDPOINT.take(cell, mode="clip")
+    cell += cell
+    cell += above
+    return np.asarray(_NF4_SIDES.take(cell, mode="clip"))
+
+
+def number_format(name: str, bits: int | None = None, signed: bool = True) -> NumberFormat:
+    """A format by name: `int`, `fp16`, `bf16`, `fp8_e4m3`, `fp8_e5m2`, `fp6_e2m3`, `fp6_e3m2`, `fp4`, `nf4`,
+    `FP_e<x>`, or `F2P` or `F3P` as in `F2P_sr_h2`.
+
+    `bits` includes the sign, and defaults to 8 where the name does not fix it. An impossible combination raises
+    `AutodocError`, which gives the valid widths.
+    """
+    key = re.sub(r"[\W_]|fn$", "", str(name).lower()).replace("bfloat", "bf").replace("float", "fp")
+    if match := re.fullmatch(r"(u?)int(\d*)", key):
+        if match[2] and bits not in (None, int(match[2])):
+            raise AutodocError(f"{name} has {match[2]} bits, not {bits}. Use the format int for any width.")
+        return _integer(_width("int", int(match[2]) if match[2] else bits, WIDTHS), signed and not match[1])
+    if match := re.fullmatch(r"(f[23]p)([sl][ri])h(\d{1,2})", key):
+        system, variant, hyper = match[1].upper(), match[2], int(match[3])
+        valid = [n for n in WIDTHS if hyper and grids.shortest_mantissa(system, hyper, n - signed) >= 1]
+        magnitudes = functools.partial(grids.floating_floating, system, variant, hyper)
+        return _float_like(f"{system}_{variant}_h{hyper}", bits, signed, valid, magnitudes)
+    if match := re.fullmatch(r"fpe(\d{1,2})", key):
+        exponent = int(match[1])
+        valid = [n for n in WIDTHS if 1 <= exponent <= min(n - signed - 1, 10)]
+        return _float_like(f"FP_e{exponent}", bits, signed, valid, functools.partial(grids.plain_float, exponent))
+    if key != "nf4" and key not in _ALIASES:
+        hint = did_you_mean(str(name), NAMES) or f" There are: {', '.join(NAMES)} and the like."
+        raise AutodocError(f"there is no format '{name}'.{hint}")
+    fixed = NumberFormat("nf4", 4, True, NF4.astype(np.float64)) if key == "nf4" else _from_library(_ALIASES[key])
+    if bits not in (None, fixed.bits) or not signed:
+        raise AutodocError(f"{fixed.name} is signed, and its only valid width is {fixed.bits} bits.")
+    return fixed
+
+
+def _width(what: str, bits: int | None, valid: list[int] | range) -> int:
+    if not valid:
+        raise AutodocError(
+            f"{what} has no valid width up to 16 bits. Its exponent size must be at least 1, and leave a mantissa bit."
+        )
+    if (width := 8 if bits is None else bits) not in valid:
+        raise AutodocError(f"{what} cannot have {width} bits. The valid widths are {valid[0]} to {valid[-1]}.")
+    return int(width)
+
+
+def _integer(bits: int, signed: bool) -> NumberFormat:
+    """Signed, it is symmetric: the lowest code is left out."""
+    top = 2 ** (bits - signed) - 1
+    return NumberFormat("int", bits, signed, np.arange(-top * signed, top + 1, dtype=np.float64))
+
+
+def _float_like(
+    name: str, bits: int | None, signed: bool, valid: list[int], magnitudes: Callable[[int], Array]
+) -> NumberFormat:
+    width = _width(f"{'signed' if signed else 'unsigned'} {name}", bits, valid)
+    grid = magnitudes(width - signed)
+    return NumberFormat(name, width, signed, np.concatenate([-grid[:0:-1], grid]) if signed else grid)
+
+
+def _from_library(name: str) -> NumberFormat:
+    dtype = np.dtype(_LIBRARY[name])
+    bits = int(re.findall(r"\d+", name)[0])
+    with np.errstate(invalid="ignore"):
+        every = np.arange(2**bits, dtype=f"u{dtype.itemsize}").view(dtype).astype(np.float64)
+    return NumberFormat(name, bits, True, np.unique(every[np.isfinite(every)]) + 0.0, scaled=bits < 16)

@@ -1,0 +1,78 @@
+"""The float weights that a simulation can change."""
+
+import fnmatch
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from autodoc_gen.errors import AutodocError, did_you_mean, some
+from autodoc_gen.evaluation.simulation.quantizer import Distortion
+from autodoc_gen.graph import dtypes
+from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.graph.stored import Stored
+from autodoc_gen.quantization.layers import QuantLayer
+from autodoc_gen.quantization.weight_data import WeightData
+
+
+@dataclass(eq=False)
+class Target:
+    """One stored weight. Where layers share it, it goes by the first one's name."""
+
+    number: int
+    stored: Stored
+    data: WeightData
+    layers: list[QuantLayer] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.layers[0].name
+
+    @property
+    def matrix_shape(self) -> tuple[int, int]:
+        return self.data.channels, self.data.size // self.data.channels
+
+    def matrix(self) -> Array:
+        matrix = np.ascontiguousarray(self.data.as_matrix(self.data.values()))
+        if not np.isfinite([matrix.min(), matrix.max()]).all():
+            cause = f"the weight of '{self.name}' holds NaN or infinity, so no scale fits it"
+            raise AutodocError(f"{self.layers[0].view.model.path}: {cause}. Leave the layer out.")
+        return matrix
+
+    def changed(self, distortion: Distortion) -> Array:
+        """In the stored layout and type."""
+        array = self.data.from_matrix(distortion.apply(self.matrix(), self.number))
+        return np.asarray(array.reshape(self.stored.shape), dtypes.to_numpy(self.stored.dtype))
+
+    def nbytes(self, distortion: Distortion) -> int:
+        return distortion.nbytes(*self.matrix_shape) or self.stored.nbytes
+
+
+def find_targets(layers: Iterable[QuantLayer]) -> list[Target]:
+    targets: dict[Stored, Target] = {}
+    for layer in layers:
+        weight = layer.weight
+        if weight and weight.stored and not weight.quantized and weight.stored.shape and (data := layer.data()):
+            targets.setdefault(weight.stored, Target(len(targets), weight.stored, data)).layers.append(layer)
+    return list(targets.values())
+
+
+def choose(targets: list[Target], patterns: Sequence[str]) -> list[Target]:
+    """`all`, `first`, or names and globs of layers or of their weight tensors."""
+    names = {target: [*(layer.name for layer in target.layers), target.stored.name] for target in targets}
+    chosen: set[Target] = set()
+    for pattern in patterns:
+        matching = [t for t in targets if pattern in names[t] or fnmatch.filter(names[t], pattern)]
+        found = {"all": targets, "first": targets[:1]}.get(pattern, matching)
+        if not found:
+            known = [target.name for target in targets]
+            hint = did_you_mean(pattern, known) or f" There are: {some(known, 6)}."
+            raise AutodocError(f"no layer with float weights matches '{pattern}'.{hint}")
+        chosen.update(found)
+    return [target for target in targets if target in chosen]
+
+
+def replacements(targets: Iterable[Target], distortion: Distortion) -> dict[Stored, Callable[[], Array]]:
+    """Each is worked out only as it is written, so one weight is in memory at a time."""
+    return {target.stored: functools.partial(target.changed, distortion) for target in targets}

@@ -1,0 +1,104 @@
+"""Writes the loaded graph back as a file that ONNX Runtime can run."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+import onnx
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.graph.model import Graph, Model, Node, text
+from autodoc_gen.graph.stored import Stored
+from autodoc_gen.system.files import replacing
+
+_COPY_BYTES = 16 << 20
+_ALIGN = 64
+_ALWAYS_INLINE = 1 << 16  # the runtime's shape inference cannot read external tensors
+
+
+def write_model(
+    model: Model,
+    path: Path,
+    *,
+    data_file: str | None = None,
+    replace: Mapping[Stored, Callable[[], Array]] | None = None,
+    also_output: Iterable[str] = (),
+) -> None:
+    """Write the model, with new values for some tensors and with more values as outputs.
+
+    With `data_file`, large tensors are streamed into that file beside it, so that they are never all in memory.
+    """
+    proto = onnx.ModelProto()
+    proto.CopyFrom(model.proto)
+    used = {(node.domain, node.op_type) for node in model.graph.walk()}
+    kept = [function for function in model.proto.functions if (function.domain, function.name) in used]
+    del proto.functions[:]
+    proto.functions.extend(kept)
+    declared = {"" if entry.domain == "ai.onnx" else entry.domain for entry in proto.opset_import}
+    missing = {node.domain: node.opset for node in model.graph.walk() if node.domain not in declared}
+    proto.opset_import.extend(helper.make_opsetid(*entry) for entry in missing.items())
+    proto.ir_version = max(proto.ir_version, 4)  # before that, initializers had to be inputs too
+    if data_file:
+        with replacing(path.parent / data_file) as scratch, scratch.open("wb") as data:
+            graph = _Writer(model, replace or {}, data, data_file).graph(model.graph)
+    else:
+        graph = _Writer(model, replace or {}, None, "").graph(model.graph)
+    graph.name, graph.doc_string = text(model.proto.graph.name) or "main", text(model.proto.graph.doc_string)
+    graph.output.extend(ValueInfoProto(name=n) for n in dict.fromkeys(also_output) if n not in model.graph.outputs)
+    proto.graph.CopyFrom(graph)
+    path.write_bytes(proto.SerializeToString())
+
+
+class _Writer:
+    def __init__(
+        self, model: Model, replace: Mapping[Stored, Callable[[], Array]], data: BinaryIO | None, data_name: str
+    ) -> None:
+        self.model, self.replace, self.data, self.data_name = model, replace, data, data_name
+
+    def graph(self, graph: Graph) -> GraphProto:
+        return GraphProto(
+            name="body",
+            input=map(self._value, graph.inputs),
+            output=map(self._value, graph.outputs),
+            initializer=map(self._tensor, graph.initializers),
+            node=map(self._node, graph.nodes),
+        )
+
+    def _value(self, name: str) -> ValueInfoProto:
+        return ValueInfoProto(name=name, type=self.model.annotations.get(name) or None)
+
+    def _node(self, node: Node) -> NodeProto:
+        proto = NodeProto(
+            name=node.name, op_type=node.op_type, domain=node.domain, input=node.inputs, output=node.outputs
+        )
+        if node.outputs[0] in self.model.stored:
+            proto.attribute.append(helper.make_attribute("value", self._tensor(node.outputs[0])))
+        else:
+            proto.attribute.extend(node.attributes.values())
+            proto.attribute.extend(helper.make_attribute(name, self.graph(g)) for name, g in node.subgraphs.items())
+        return proto
+
+    def _tensor(self, name: str) -> TensorProto:
+        stored = self.model.stored[name]
+        proto = TensorProto(name=name, data_type=stored.dtype, dims=stored.shape)
+        pieces: Iterable[bytes]
+        if stored in self.replace or stored.sparse:
+            pieces = [numpy_helper.from_array(self.replace.get(stored, stored.read)()).raw_data]
+        elif stored.proto is not None:
+            proto.CopyFrom(stored.proto)
+            proto.name = name
+            return proto
+        else:
+            starts = range(0, stored.nbytes, _COPY_BYTES)
+            pieces = (stored.raw(start, min(start + _COPY_BYTES, stored.nbytes)) for start in starts)
+        if self.data is None or stored.nbytes <= _ALWAYS_INLINE:
+            proto.raw_data = b"".join(pieces)
+            return proto
+        self.data.write(bytes(-self.data.tell() % _ALIGN))
+        offset = self.data.tell()
+        self.data.writelines(pieces)
+        proto.data_location = TensorProto.EXTERNAL
+        for key, value in (("location", self.data_name), ("offset", offset), ("length", self.data.tell() - offset)):
+            proto.external_data.add(key=key, value=str(value))
+        return proto

@@ -1,0 +1,1 @@
+"""The network as layers and weights, whatever form it is stored in."""

@@ -1,0 +1,1 @@
+"""Binds a graph to input shapes, and propagates them through every node."""

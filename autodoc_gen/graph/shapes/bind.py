@@ -1,0 +1,152 @@
+"""Binds a loaded model to input shapes. Loading is done once; binding is cheap and can be repeated."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from autodoc_gen.errors import AutodocError, some
+from autodoc_gen.graph import dtypes, limits, ops
+from autodoc_gen.graph.facts import Fact, impossible, shape_text
+from autodoc_gen.graph.flow import Flow
+from autodoc_gen.graph.model import Model, Node
+from autodoc_gen.graph.ops.op import Call
+from autodoc_gen.graph.shapes import rebatch
+from autodoc_gen.graph.shapes.axes import ALTERNATIVES, open_axes, refit
+from autodoc_gen.graph.shapes.dims import Choice, Chooser, Request
+from autodoc_gen.graph.shapes.kv_cache import cache_inputs
+from autodoc_gen.graph.shapes.tally import Gap, Tally, Work
+from autodoc_gen.graph.shapes.trace import Event, Trace
+from autodoc_gen.graph.shapes.walk import Walker, stored_facts
+
+_MOST_GUESSES = 24
+_UNKNOWN = Fact()
+
+
+@dataclass(frozen=True)
+class Binding:
+    choice: Choice
+    request: Request
+    facts: dict[str, Fact]
+    tally: Tally
+
+    def fact(self, value: str) -> Fact:
+        """A value in a branch that does not run has no facts."""
+        return self.facts.get(value, _UNKNOWN)
+
+    def work(self, node: Node) -> Work:
+        return self.tally.work.get(node, Work())
+
+    def call(self, node: Node) -> Call:
+        call = ops.of(node).call(node, [self.fact(name) if name else None for name in node.inputs])
+        call.outputs = [self.fact(name) for name in node.outputs]
+        return call
+
+    @property
+    def batch_size(self) -> int:
+        return int(self.choice.batch * self.choice.stretch)
+
+    @property
+    def complete(self) -> bool:
+        return all(work.counted for work in self.tally.work.values())
+
+
+class Binder:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.flow = Flow(model)
+        self.caches = cache_inputs(self.flow)
+        self.chooser = Chooser(model, open_axes(model, self.caches), self.caches)
+        self._stored = stored_facts(self.flow)
+        self._order = {node: index for index, node in enumerate(self.flow.nodes)}
+
+    def bind(self, request: Request) -> Binding:
+        """Bind to what was asked for, or raise if the model cannot run so although it can otherwise."""
+        binding = self._search(request)
+        for name in self.model.graph.inputs:
+            if impossible(shape := binding.fact(name).shape):
+                cause = f"input '{name}' would be {shape_text(shape)}, which no array can be"
+                raise AutodocError(f"{self.model.path}: {cause}. Give smaller sizes, or export the model again.")
+        failures = binding.tally.mismatches
+        if not failures or (binding.choice.guessed.issuperset(binding.choice.sizes) and not binding.choice.undeclared):
+            return binding
+        usual = self._search(Request())
+        if failures[0].node in {gap.node for gap in usual.tally.mismatches}:
+            return binding  # the node is at fault, not the shapes
+        _, node, detail, _ = failures[0]
+        given, works = (some(self.input_shapes(b), 4) for b in (binding, usual))
+        where = f"node '{node.name}' ({node.op_type})" if node else "a node"
+        remedy = f"It runs with {works}." if usual.complete else "Give other shapes."
+        raise AutodocError(f"{self.model.path}: the model cannot run with {given}: at {where}, {detail}. {remedy}")
+
+    def vary(self, binding: Binding, changes: Mapping[str, int]) -> Binding | None:
+        """The same model with other sizes for some groups of axes, or None if it cannot be counted at them."""
+        varied = self._walk(self.chooser.vary(binding.choice, changes), binding.request)
+        return varied if varied.complete and not varied.tally.mismatches else None
+
+    def replay(self, binding: Binding, events: Iterable[Event]) -> Binding:
+        """The same binding, with what was unknown taken from a real run."""
+        return self._walk(binding.choice, binding.request, Trace(events))
+
+    def input_shapes(self, binding: Binding) -> list[str]:
+        return [f"{name} = {shape_text(binding.fact(name).shape)}" for name in self.model.graph.inputs]
+
+    def _search(self, request: Request) -> Binding:
+        widths = [axis for axis in self.chooser.axes if axis.input in self.caches and axis.role == "channels"]
+        if not widths:
+            return self._refine(request, {})
+        # An empty cache fits anything, so its open widths are found while it holds a token.
+        probe = self._refine(request, {"past": 1})
+        if probe.tally.mismatches:
+            return probe
+        return self._refine(request, {axis.group: probe.choice.sizes[axis] for axis in widths})
+
+    def _refine(self, request: Request, guesses: dict[str, int]) -> Binding:
+        """Start from the default sizes, and while a node fails, try others that get further."""
+        best, tries = self._walk(self.chooser.choose(request, guesses), request), 0
+        first = best
+        while best.tally.mismatches:
+            for change in self._other_guesses(best):
+                if (tries := tries + 1) > _MOST_GUESSES:
+                    return first
+                trial = self._walk(self.chooser.choose(request, guesses | change), request)
+                if self._progress(trial) > self._progress(best):
+                    best, guesses = trial, guesses | change
+                    break
+            else:
+                return first
+        return best
+
+    def _progress(self, binding: Binding) -> int:
+        return min((self._order[gap.node] for gap in binding.tally.mismatches if gap.node), default=len(self._order))
+
+    def _other_guesses(self, binding: Binding) -> Iterator[dict[str, int]]:
+        groups = {axis.group: axis for axis in binding.choice.sizes if axis in binding.choice.guessed}
+        groups = {group: axis for group, axis in groups.items() if axis.role not in ("batch", "total")}
+        sizes = binding.tally.mismatches[0].sizes
+        if len(sizes) == 2:
+            for group, axis in groups.items():
+                yield from ({group: size} for size in refit(axis.role, binding.choice.sizes[axis], *sizes))
+        for group, axis in groups.items():
+            yield from ({group: size} for size in ALTERNATIVES.get(axis.role, ()))
+
+    def _walk(self, choice: Choice, request: Request, trace: Trace | None = None) -> Binding:
+        symbols = {axis.symbol: size for axis, size in choice.sizes.items() if axis.symbol}
+        walker = Walker(self.flow, self._stored, symbols, trace)
+        inputs = {name: self._input(name, choice, request) for name in self.model.graph.inputs}
+        _, tally = walker.run(self.model.graph, list(inputs.values()))
+        tally.gaps = {Gap("input", None, name): None for name, fact in inputs.items() if not fact.known} | tally.gaps
+        if choice.stretch != 1:
+            rebatch.stretch(self.flow, walker.facts, tally, choice.batch, choice.stretch)
+        return Binding(choice, request, walker.facts, tally)
+
+    def _input(self, name: str, choice: Choice, request: Request) -> Fact:
+        annotation = self.model.annotations[name]
+        if annotation.HasField("sequence_type"):
+            return Fact(kind="sequence")
+        if annotation.HasField("map_type"):
+            return Fact(kind="opaque")
+        dtype, shape = self.model.declared_dtype(name), choice.shape(self.model, name)
+        example = request.example.get(name)
+        if example is None or name not in self.flow.needed or example.size > limits.FOLDED_ELEMENTS:
+            return Fact(dtype, shape)
+        usable = dtypes.bits(dtype) >= 8 and example.dtype.kind in "biuf" and shape in (example.shape, ())
+        return Fact(dtype, shape, example.astype(dtypes.to_numpy(dtype)).reshape(shape or ()) if usable else None)

@@ -1,0 +1,1 @@
+"""From one model and its options to a report."""

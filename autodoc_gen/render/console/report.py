@@ -1,0 +1,64 @@
+"""A report in the terminal."""
+
+from collections.abc import Collection
+
+from autodoc_gen.devices.device import Device
+from autodoc_gen.devices.table import FAMILIES
+from autodoc_gen.render.console.screen import Screen
+from autodoc_gen.render.tables import model as model_tables
+from autodoc_gen.render.tables.hardware import devices_table, estimates_table
+from autodoc_gen.report import units
+from autodoc_gen.report.report import Report
+
+_TONES = {"info": "cyan", "warning": "yellow", "error": "bold red"}
+
+
+def _print_hardware(screen: Screen, report: Report) -> None:
+    first = report.hardware_estimates
+    screen.table(f"Estimates at batch {first.batch_size}", estimates_table(report))
+    if len(report.hardware_comparison) == 1 and first.complete and first.fits_in_vram:
+        low, high = map(units.duration, first.latency_range_ms)
+        largest = f" Batches up to {first.max_batch_size:,} fit." if first.max_batch_size else ""
+        floor = f"the roofline floor is {units.duration(first.theoretical_latency_ms)}"
+        screen.line(
+            f"Likely {low} to {high}, using {units.percent(first.gpu_utilization)} of the peak; {floor}.{largest}",
+            "dim",
+            2,
+        )
+    for note in (note for estimate in report.hardware_comparison for note in estimate.notes):
+        screen.line(note, "yellow", 2)
+
+
+def print_devices(devices: Collection[Device]) -> None:
+    screen = Screen()
+    screen.line("Peaks are dense, in TFLOPS or TOPS. `auto` finds this machine's own device.")
+    for family, title in FAMILIES.items():
+        screen.table(title, devices_table(device for device in devices if device.family == family))
+
+
+def print_report(report: Report) -> None:
+    screen = Screen()
+    screen.line(report.metadata.path, "bold")
+    screen.line(report.description)
+    screen.line()
+    screen.pairs([(tile.label, tile.value, tile.note) for tile in model_tables.headline(report)])
+    screen.line()
+    if shapes := model_tables.input_shapes(report):
+        screen.line(f"For {', '.join(f'{name} = {shape}' for name, shape in shapes)}.", indent=2)
+    for note in report.assumptions.notes:
+        screen.line(note, "dim", 2)
+    if not report.flop_counts.complete:
+        screen.heading(f"Not counted: {', '.join(report.flop_counts.uncounted)}")
+        for reason in report.flop_counts.reasons:
+            screen.line(reason, "yellow", 2)
+    if report.llm_summary:
+        screen.heading(f"Summary, written by {report.llm_summary.model}")
+        screen.line(report.llm_summary.text, indent=2)
+    screen.table("Operators", model_tables.operators(report), 6)
+    screen.table("Blocks", model_tables.block_kinds(report), 6)
+    _print_hardware(screen, report)
+    if report.risk_signals:
+        screen.heading("Risk signals")
+    for signal in report.risk_signals:
+        screen.line(f"{signal.severity}: {signal.title} ({signal.id})", _TONES[signal.severity], 2)
+        screen.line(f"{signal.description} {signal.recommendation}", indent=4)

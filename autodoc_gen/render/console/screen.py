@@ -1,0 +1,54 @@
+"""Prints text and tables in the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from autodoc_gen.render.markup.table import Table
+from autodoc_gen.render.markup.text import printable, shorten
+
+
+class Screen:
+    """Prints plain text only: nothing from a model is read as markup or as an escape sequence."""
+
+    def __init__(self) -> None:
+        self._console = Console(markup=False, highlight=False, emoji=False)
+        if not self._console.is_terminal:
+            self._console.width = max(self._console.width, 120)
+
+    def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
+        content = Text(printable(text), style)
+        if indent:
+            self._console.print(Padding(content, (0, 0, 0, indent), expand=False))
+        else:
+            self._console.print(content, soft_wrap=True)
+
+    def heading(self, text: str) -> None:
+        self.line()
+        self.line(text, "bold")
+
+    def table(self, title: str, table: Table, most: int | None = None) -> None:
+        if not table.rows:
+            return
+        self.heading(title)
+        shown = RichTable(
+            box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", padding=(0, 1, 0, 2), collapse_padding=True
+        )
+        for heading, numeric in zip(table.headings, table.numeric, strict=True):
+            shown.add_column(Text(printable(heading)), justify="right" if numeric else "left", overflow="fold")
+        for row in table.rows[:most]:
+            shown.add_row(*(Text(shorten(printable(cell.text), 60)) for cell in row))
+        self._console.print(shown)
+        if most and len(table.rows) > most:
+            self.line(f"and {len(table.rows) - most} more", "dim", 2)
+
+    def pairs(self, rows: list[tuple[str, str, str]]) -> None:
+        """A label, a value and a remark on each line."""
+        grid = RichTable.grid(padding=(0, 0, 0, 2), pad_edge=True)
+        for justify in ("left", "right", "left"):
+            grid.add_column(justify=justify)
+        for label, value, remark in rows:
+            grid.add_row(Text(label), Text(printable(value), "bold"), Text(printable(remark), "dim"))
+        self._console.print(grid)

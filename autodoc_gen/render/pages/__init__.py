@@ -1,0 +1,1 @@
+"""The pages of a site, and the cards that are shared as files."""

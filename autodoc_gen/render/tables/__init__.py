@@ -1,0 +1,1 @@
+"""The tables that pages, shared cards and the console have in common."""

@@ -1,0 +1,1 @@
+"""Safe writes and child processes."""

@@ -1,0 +1,134 @@
+"""Runs functions of this package in a child process, so that a crash, a hang or a runaway costs one result.
+
+`multiprocessing` is no use here: spawning imports the caller's main script again, which breaks any
+script or notebook without a `__main__` guard, and its pools cannot stop a single task.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from autodoc_gen.errors import AutodocError, first_line
+
+T = TypeVar("T")
+
+_START = "import sys; sys.path.append(sys.argv[1]); from autodoc_gen.system.child import serve; serve()"
+
+
+class ChildFailed(AutodocError):
+    """The child crashed, hung, ran out of memory or met a fault of this package. Trying again may help."""
+
+
+class Child:
+    """One process, started on first use and again after a failure."""
+
+    def __init__(self, memory_bytes: int | None = None) -> None:
+        self._memory_bytes = memory_bytes
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def call(self, function: Callable[..., T], *arguments: Any, seconds: float) -> T:
+        if self._process and self._process.poll() is not None:
+            self.close()  # it was killed while idle, which is no fault of this call
+        process = self._process = self._process or self._start()
+        assert process.stdin and process.stdout
+        late = threading.Event()
+
+        def stop() -> None:
+            late.set()
+            process.kill()
+
+        timer = threading.Timer(seconds, stop)
+        timer.daemon = True
+        timer.start()
+        try:
+            pickle.dump((function, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+            process.stdin.flush()
+            error, result = pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError) as broken:
+            status = self.close()
+            raise ChildFailed(f"it took more than {seconds:g} s" if late.is_set() else _ending(status)) from broken
+        finally:
+            timer.cancel()
+        if isinstance(error, ChildFailed):
+            self.close()
+        if error:
+            raise error
+        return result  # type: ignore[no-any-return]
+
+    def close(self) -> int | None:
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        process.kill()
+        try:
+            process.communicate()
+        except (OSError, ValueError):  # a half-sent request has nowhere to go
+            process.wait()
+        return process.returncode
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        # -P keeps the user's folder off the module path.
+        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2]), str(self._memory_bytes or 0)]
+        environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+        try:
+            return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        except OSError as error:
+            raise ChildFailed(f"no process could be started for it ({error.strerror})") from error
+
+
+def _ending(status: int | None) -> str:
+    if status == -9:
+        return "its process was killed, probably for lack of memory"
+    return f"its process crashed (status {status})"
+
+
+def serve() -> None:
+    """The child's side: answer calls until the parent goes away."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if (limit := int(sys.argv[2])) and sys.platform == "linux":
+        import resource
+
+        ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (limit if ceiling < 0 else min(limit, ceiling), ceiling))
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the answers
+    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    while True:
+        try:
+            function, arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
+        answers.write(pickle.dumps(_answer(function, arguments), pickle.HIGHEST_PROTOCOL))
+        answers.flush()
+
+
+def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[AutodocError | None, Any]:
+    try:
+        return None, function(*arguments)
+    except AutodocError as error:
+        return error, None
+    except MemoryError:
+        return ChildFailed("it ran out of memory"), None
+    except Exception as error:  # noqa: BLE001 - handed to the parent, with its traceback on stderr
+        traceback.print_exc()
+        return ChildFailed(f"ONNX Autodoc itself failed ({type(error).__name__}: {first_line(error)})"), None
+
+
+def _exit_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)

@@ -1,0 +1,53 @@
+import pytest
+from nets import mlp
+from sites import Project
+
+from autodoc_gen.catalog.variants import Member, find_bases, stem
+
+
+@pytest.mark.parametrize(
+    "suffix", ["", "_int8", "-UINT8", ".quant", "_quantized", "_fp16", "_q4", "_q4f16", "_qint8_avx512_vnni", "_qonnx"]
+)
+def test_suffixes_of_precision(suffix):
+    assert stem(f"a/net-12{suffix}.onnx") == "a/net-12"
+
+
+@pytest.mark.parametrize("name", ["net_v2", "net_print8", "net_int8_head", "int8", "net_320"])
+def test_other_endings_are_part_of_the_name(name):
+    assert stem(f"{name}.onnx") == name
+
+
+def member(precision="float32", structure="same", variant_of=None):
+    return Member(variant_of, structure, precision)
+
+
+def test_the_widest_is_the_base_and_structure_must_agree():
+    members = {
+        "n_q4.onnx": member("uint4"),
+        "n_fp16.onnx": member("float16"),
+        "n_int8.onnx": member("int8", "other"),
+        "elsewhere/n.onnx": member(),
+    }
+    assert find_bases(members, set()) == ({"n_q4.onnx": "n_fp16.onnx"}, {})
+
+
+def test_variant_of_overrides_structure_and_leads_to_the_root():
+    members = {"n.onnx": member(), "n_int8.onnx": member("int8"), "a/small.onnx": member("int8", "other", "../n_int8")}
+    assert find_bases(members, set()) == ({"n_int8.onnx": "n.onnx", "a/small.onnx": "n.onnx"}, {})
+
+
+def test_variant_of_that_leads_nowhere():
+    members = {"net.onnx": member(), "a.onnx": member(variant_of="nett.onnx"), "b.onnx": member(variant_of="b")}
+    bases, errors = find_bases(members, set())
+    assert not bases
+    assert "net.onnx" in errors["a.onnx"] and "circle" in errors["b.onnx"]
+
+
+def test_only_the_base_of_a_family_has_a_comparison(tmp_path):
+    project = Project(tmp_path)
+    for name, model in {"n": mlp(4, 3), "n_opt": mlp(4, 3), "n_int8": mlp(4, 5, 3)}.items():
+        project.write(f"models/{name}.onnx", model)
+    files = project.generate().files
+    (name,) = (name for name in files if name.endswith("comparison.json"))
+    assert name.startswith("models/n/")
+    assert "n_opt" in str(files[name]) and "n_int8" not in str(files[name])
