@@ -18,34 +18,34 @@ from calibration.rows import HERE, Row, read_rows
 from regions import DOCS, fill
 from scipy.optimize import least_squares
 
-from autodoc_gen.devices.table import FAMILIES
+from autodoc_gen.devices.table import DEVICE_CLASSES
 from autodoc_gen.hardware.cost import kernel_times
-from autodoc_gen.hardware.profile import FILE, Constants
+from autodoc_gen.hardware.profile import FILE, CostProfile
 from autodoc_gen.render.charts import basic as charts
 from autodoc_gen.render.markup import palette
 from autodoc_gen.report import units
 
 PULL = 1.0
 """Moving a constant by a factor of e costs as much as missing one row by a factor of e to this power."""
-BOUNDS = {name: (1e-3, 1) for name in asdict(Constants()) if name.endswith(("efficiency", "accumulation"))}
+BOUNDS = {name: (1e-3, 1) for name in asdict(CostProfile()) if name.endswith(("efficiency", "accumulation"))}
 BOUNDS |= {"overlap": (1, 8), "winograd_gain": (1, 2.25)}
 # No measured board of the newest process is held back by power, so the rows cannot tell the exponent.
-GPU_FREE = [name for name in asdict(Constants()) if not name.startswith(("range", "process"))]
-CPU_START = Constants(call_us=10, launch_us=5, tile=256, winograd_gain=1, plain_efficiency=0.8)
+GPU_FREE = [name for name in asdict(CostProfile()) if not name.startswith(("range", "process"))]
+CPU_START = CostProfile(call_us=10, launch_us=5, tile=256, winograd_gain=1, plain_efficiency=0.8)
 CPU_FREE = [
     name for name in GPU_FREE if name.endswith(("efficiency", "_us")) and not name.startswith(("tensor", "shared"))
 ]
 WIDEST_RANGE = 3.9
 
 
-def errors(rows: list[Row], constants: Constants) -> np.ndarray:
+def errors(rows: list[Row], constants: CostProfile) -> np.ndarray:
     """log(estimate / measured)"""
     estimates = [kernel_times(row.load, row.device, row.precision, constants).latency[0] for row in rows]
     return np.log(1e3 * np.array(estimates) / [row.milliseconds for row in rows])
 
 
-def fit(rows: list[Row], prior: Constants, free: list[str], start: Constants | None = None) -> Constants:
-    def constants(logs: np.ndarray) -> Constants:
+def fit(rows: list[Row], prior: CostProfile, free: list[str], start: CostProfile | None = None) -> CostProfile:
+    def constants(logs: np.ndarray) -> CostProfile:
         return replace(prior, **dict(zip(free, np.exp(logs).tolist(), strict=True)))
 
     def residuals(logs: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ def fit(rows: list[Row], prior: Constants, free: list[str], start: Constants | N
 
 
 def left_out(
-    rows: list[Row], key: Callable[[Row], str], prior: Constants, free: list[str], whole: Constants
+    rows: list[Row], key: Callable[[Row], str], prior: CostProfile, free: list[str], whole: CostProfile
 ) -> np.ndarray:
     """Each row's error under constants that were fitted without its whole group."""
     found = np.zeros(len(rows))
@@ -70,14 +70,14 @@ def left_out(
     return found
 
 
-def with_range(constants: Constants, unseen: np.ndarray) -> Constants:
+def with_range(constants: CostProfile, unseen: np.ndarray) -> CostProfile:
     """The range that holds nine in ten of the left-out rows, and is never so narrow as to pretend."""
     above, below = np.maximum(np.exp(np.quantile(unseen, [0.05, 0.95]) * [-1, 1]), 1.5)
     squeeze = min((WIDEST_RANGE / (above * below)) ** 0.5, 1)
     return replace(constants, range_below=below * squeeze, range_above=above * squeeze)
 
 
-def summary(label: str, missed: np.ndarray, constants: Constants) -> str:
+def summary(label: str, missed: np.ndarray, constants: CostProfile) -> str:
     factors = np.exp(np.abs(missed))
     inside = np.mean((missed <= np.log(constants.range_below)) & (-missed <= np.log(constants.range_above)))
     ninetieth = np.quantile(factors, 0.9, method="weibull")  # NumPy's default flatters a small sample
@@ -90,7 +90,7 @@ def plot(rows: list[Row], missed: np.ndarray) -> str:
         ends = np.array([measured.min() / 2, measured.max() * 2])
         chart.axes.fill_between(ends, ends / 2, ends * 2, color=palette.LINE, alpha=0.15, linewidth=0)
         chart.axes.plot(ends, ends, color=palette.LINE, linewidth=1)
-        for index, (family, label) in enumerate(FAMILIES.items()):
+        for index, (family, label) in enumerate(DEVICE_CLASSES.items()):
             own = np.array([row.device.family == family for row in rows])
             style = {"color": palette.SERIES[index], "markersize": 4, "alpha": 0.8, "label": label}
             chart.axes.plot(measured[own], (measured * np.exp(missed))[own], "osD^"[index], **style)
@@ -112,7 +112,7 @@ def main() -> None:
     table = ["| Rows | Count | Median factor | 90th percentile | Inside the range |", "|---|--:|--:|--:|--:|"]
     saved, every_row, every_error = {}, [], []
     for kind, file, prior, free in (
-        ("gpu", "published.csv", Constants(), GPU_FREE),
+        ("gpu", "published.csv", CostProfile(), GPU_FREE),
         ("cpu", "cpu.csv", CPU_START, CPU_FREE),
     ):
         rows = read_rows(HERE / file, arguments.graphs)

@@ -12,7 +12,7 @@ from autodoc_gen.evaluation.compare.comparison import compare
 from autodoc_gen.evaluation.simulation.request import SimulationRequest
 from autodoc_gen.evaluation.simulation.simulate import Simulator
 from autodoc_gen.graph.io.load import Source
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.report.comparison import Comparison
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Simulation
@@ -36,7 +36,7 @@ def inspect_model(
     sidecar: bool = True,
 ) -> Report:
     """Analyse a model, given as a path or an `onnx.ModelProto`. Bad input raises `AutodocError`."""
-    return _study(model, locals()).report
+    return _analysis(model, locals()).report
 
 
 def compare_models(
@@ -56,7 +56,7 @@ def compare_models(
     listed = [model for other in others for model in (other if isinstance(other, list | tuple) else [other])]
     if not listed:
         raise AutodocError("there is nothing to compare with. Give at least one other model.")
-    first, *rest = (_study(model, arguments) for model in (base, *listed))
+    first, *rest = (_analysis(model, arguments) for model in (base, *listed))
     return compare(first, rest, first.options.samples)
 
 
@@ -87,17 +87,17 @@ def simulate(
     """Round the chosen weights to a number format, and measure what that does. The model itself is never changed."""
     arguments = dict(locals())
     request = validated(SimulationRequest, {name: arguments[name] for name in SimulationRequest.model_fields})
-    study = _study(model, arguments)
+    analysis = _analysis(model, arguments)
     target = Path(out_model) if out_model else None
-    guard_outputs([target], study.files)
-    simulator = Simulator(study, request)
+    guard_outputs([target], analysis.files)
+    simulator = Simulator(analysis, request)
     result = simulator.run()
     if target:
         simulator.save(target)
     return result
 
 
-def _study(model: Source, arguments: Mapping[str, Any]) -> Study:
+def _analysis(model: Source, arguments: Mapping[str, Any]) -> Analysis:
     """As the command does: the sidecar beside a file applies, and the arguments overrule it."""
     path = Path(model) if arguments["sidecar"] and isinstance(model, str | os.PathLike) else None
-    return Study(model, options_for(path, arguments))
+    return Analysis(model, options_for(path, arguments))

@@ -8,7 +8,7 @@ from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.compare.pairing import pair
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.io.load import Source
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.coding import Coding, Undecodable, requantization
 from autodoc_gen.quantization.layers import QuantLayer
 
@@ -69,7 +69,7 @@ def compute_all_layer_ranges(model: Source | None) -> dict[str, dict[str, Any]]:
     """For each layer with weights: their real `min` and `max` (None if unreadable), `dtype` and `quantized`."""
     if model is None:
         return {}
-    records = [each.record for each in Study(model, Options()).examined if each.source.weight]
+    records = [each.record for each in Analysis(model, Options()).decoded_layers if each.source.weight]
     return {
         record.name: {"min": low, "max": high, "dtype": record.weight_dtype, "quantized": record.quantized}
         for record in records
@@ -78,7 +78,7 @@ def compute_all_layer_ranges(model: Source | None) -> dict[str, dict[str, Any]]:
 
 
 def _layers(model: Source | None) -> list[QuantLayer]:
-    return [] if model is None else Study(model, Options()).quant_layers
+    return [] if model is None else Analysis(model, Options()).quant_layers
 
 
 def _named(layers: list[QuantLayer], name: str) -> QuantLayer | None:

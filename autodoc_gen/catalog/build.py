@@ -20,7 +20,7 @@ from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Files, Site, assets
-from autodoc_gen.report.catalog import CatalogEntry
+from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.privacy import redact
 from autodoc_gen.system.child import ChildFailed
 
@@ -205,7 +205,7 @@ class _Build:
 
         return error_page(item.found.listing, message, self.site)
 
-    def _catalog(self, entries: list[CatalogEntry]) -> Files:
+    def _catalog(self, entries: list[CatalogModel]) -> Files:
         folder = self.settings.models_dir.name
         known = all_devices(self.settings.devices)
         ordered = (*(find_device(name, known) for name in self.settings.hardware), *known.values())
@@ -231,10 +231,10 @@ class _Build:
         return redact(printable(message.replace(f"{self.settings.models_dir}{os.sep}", "")))
 
 
-def _entry(item: Item) -> CatalogEntry:
+def _entry(item: Item) -> CatalogModel:
     listing = item.found.listing
     named = listing.model_dump(include={"slug", "path", "title"}) | listing.sidecar.model_dump(
         include={"description", "tags"}
     )
     named["variant_of"] = item.base.found.listing.slug if item.base else None
-    return CatalogEntry(**named, **({"error": item.error} if item.error else item.summary["figures"]))
+    return CatalogModel(**named, **({"error": item.error} if item.error else item.summary["figures"]))

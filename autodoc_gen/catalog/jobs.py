@@ -10,15 +10,15 @@ from autodoc_gen.config.options import Options
 from autodoc_gen.evaluation.compare.comparison import compare
 from autodoc_gen.graph.io.load import load
 from autodoc_gen.llm.digest import digest
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_site
 from autodoc_gen.render.pages.catalog import catalog_pages
 from autodoc_gen.render.pages.model import ModelPages
 from autodoc_gen.render.pages.quantization import histograms
-from autodoc_gen.render.pages.variants import Family, Relative
+from autodoc_gen.render.pages.variants import GroupMember, VariantGroup
 from autodoc_gen.render.site import Listing, Site
-from autodoc_gen.report.catalog import CatalogEntry
-from autodoc_gen.report.page_data import Analysis
+from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import LlmSummary
 
 
@@ -27,7 +27,7 @@ def external_files(file: Path) -> Bundle:
 
 
 def analyse(file: Path, options: Options, shown_path: str) -> Bundle:
-    analysis = for_site(Study(file, options, shown_path))
+    analysis = for_site(Analysis(file, options, shown_path))
     report = analysis.report
     # Fusing and quantizing change the nodes, but not how many weights there are.
     weights = sum(layer.weight_elements for layer in report.quantization.layers) or report.param_counts.total
@@ -41,7 +41,7 @@ def analyse(file: Path, options: Options, shown_path: str) -> Bundle:
     return {"analysis": analysis.model_dump_json(), "summary": json.dumps(summary)}
 
 
-def _figures(analysis: Analysis) -> dict[str, Any]:
+def _figures(analysis: SiteData) -> dict[str, Any]:
     """The fields of a catalog entry that come from the analysis."""
     report, hardware, latencies = analysis.report, analysis.detail.hardware, {}
     for device in hardware.devices:
@@ -64,24 +64,24 @@ def _figures(analysis: Analysis) -> dict[str, Any]:
 
 def family(members: list[tuple[Path, Options, Listing, str]]) -> Bundle:
     """Each member comes with its options, its listing and its analysis. The base is first."""
-    base, *others = (Study(file, options, listing.path) for file, options, listing, _ in members)
-    samples = next((study.options.samples for study in (base, *others) if study.options.samples), None)
+    base, *others = (Analysis(file, options, listing.path) for file, options, listing, _ in members)
+    samples = next((analysis.options.samples for analysis in (base, *others) if analysis.options.samples), None)
     comparison = compare(base, others, samples)
     names = [None, *({layer.other_name: layer.name for layer in other.layers} for other in comparison.others)]
     relatives = []
     for (_, _, listing, analysis), base_names in zip(members, names, strict=True):
-        own = histograms(Analysis.model_validate_json(analysis))
+        own = histograms(SiteData.model_validate_json(analysis))
         shared = own if base_names is None else {base_names[name]: own[name] for name in own if name in base_names}
-        relatives.append(Relative(slug=listing.slug, title=listing.title, histograms=shared))
-    return {"family": Family(members=relatives, comparison=comparison).model_dump_json()}
+        relatives.append(GroupMember(slug=listing.slug, title=listing.title, histograms=shared))
+    return {"family": VariantGroup(members=relatives, comparison=comparison).model_dump_json()}
 
 
 def pages(analysis: str, listing: Listing, site: Site, relatives: str | None, summary: LlmSummary | None) -> Bundle:
-    found = Family.model_validate_json(relatives) if relatives else None
-    shown = Analysis.model_validate_json(analysis)
+    found = VariantGroup.model_validate_json(relatives) if relatives else None
+    shown = SiteData.model_validate_json(analysis)
     shown = shown.model_copy(update={"report": shown.report.model_copy(update={"llm_summary": summary})})
     return ModelPages(shown, listing, site, found).files()
 
 
-def catalog(entries: list[CatalogEntry], site: Site, models_folder: str, devices: dict[str, str]) -> Bundle:
+def catalog(entries: list[CatalogModel], site: Site, models_folder: str, devices: dict[str, str]) -> Bundle:
     return catalog_pages(entries, site, models_folder, devices)

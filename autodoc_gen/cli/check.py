@@ -111,7 +111,7 @@ def _judge(model: Path, fail_on: "Severity", out_md: Path | None, flags: dict[st
             raise AutodocError(
                 f"{model}: a budget for growth needs a report to grow from. Give --baseline, or baseline under budgets."
             )
-        report = shared.study(model, flags | {"hardware": (budgets.device or "cpu",)}, (out_md,)).report
+        report = shared.analyse(model, flags | {"hardware": (budgets.device or "cpu",)}, (out_md,)).report
         return Verdict(
             path=str(model), outcomes=judge(report, budgets, Report.load(baseline) if baseline else None, fail_on)
         )

@@ -26,7 +26,7 @@ def compare(
     from autodoc_gen.render.markup.templating import render
     from autodoc_gen.render.tables import comparison as compare_tables
 
-    first, *rest = (shared.study(path, flags, (out_json, out_md)) for path in (base, *others))
+    first, *rest = (shared.analyse(path, flags, (out_json, out_md)) for path in (base, *others))
     result = comparison.compare(first, rest, first.options.samples)
     if out_json:
         shared.write(out_json, result.to_json())

@@ -9,7 +9,7 @@ from autodoc_gen.cli import shared
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 
 if TYPE_CHECKING:
-    from autodoc_gen.pipeline.analysis import Study
+    from autodoc_gen.pipeline.analysis import Analysis
     from autodoc_gen.report.diagram import Picture
 
 _DETAILS = ("overview", "blocks", "operators")
@@ -33,28 +33,30 @@ def graph(model: Path, output: Path, detail: str | None, block: str | None, **fl
     from autodoc_gen.render.charts import dot, layout
     from autodoc_gen.system.child import ChildFailed
 
-    study = shared.study(model, flags, (output,))
-    source = dot.to_dot(_block(study, block) if block else _whole(study, detail or "overview"), background="white")
+    analysis = shared.analyse(model, flags, (output,))
+    source = dot.to_dot(
+        _block(analysis, block) if block else _whole(analysis, detail or "overview"), background="white"
+    )
     try:
         shared.write(output, source if kind == "dot" else layout.draw(source, kind))
     except ChildFailed as error:
         raise AutodocError(f"{model}: layout was stopped: {error}. Ask for less detail, or write .dot.") from error
 
 
-def _whole(study: "Study", detail: str) -> "Picture":
+def _whole(analysis: "Analysis", detail: str) -> "Picture":
     from autodoc_gen.pipeline.page_data import painter
 
-    pictures = {picture.id: picture for picture in painter(study).paint()}
+    pictures = {picture.id: picture for picture in painter(analysis).paint()}
     if detail == "operators" and detail not in pictures:
         shared.log.warning("There are too many operators for one picture, so it shows blocks. --block NAME opens one.")
     return next(pictures[name] for name in _DETAILS[_DETAILS.index(detail) :: -1] if name in pictures)
 
 
-def _block(study: "Study", name: str) -> "Picture":
+def _block(analysis: "Analysis", name: str) -> "Picture":
     from autodoc_gen.pipeline.page_data import painter
 
-    blocks = {block.name: block for block in study.blocks}
+    blocks = {block.name: block for block in analysis.blocks}
     if name not in blocks:
         hint = did_you_mean(name, blocks) or f" It has: {some(blocks)}."
-        raise AutodocError(f"{study.model.path}: the model has no block '{name}'.{hint}")
-    return painter(study).inside(blocks[name])
+        raise AutodocError(f"{analysis.model.path}: the model has no block '{name}'.{hint}")
+    return painter(analysis).inside(blocks[name])

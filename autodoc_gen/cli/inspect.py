@@ -9,7 +9,7 @@ from autodoc_gen.cli import shared
 from autodoc_gen.errors import AutodocError
 
 if TYPE_CHECKING:
-    from autodoc_gen.pipeline.analysis import Study
+    from autodoc_gen.pipeline.analysis import Analysis
     from autodoc_gen.report.report import Report
 
 
@@ -42,19 +42,19 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
         raise AutodocError("--with-plots adds to a card. Give --out-md or --out-html too.")
     if (flags["llm_model"] or flags["llm_base_url"]) and not flags["llm_summary"]:
         raise AutodocError("nothing is sent to an LLM unless it is asked for. Give --llm-summary too.")
-    study = shared.study(model, flags, (out_json, *cards))
-    report = _summarised(study, flags) if flags["llm_summary"] else study.report
+    analysis = shared.analyse(model, flags, (out_json, *cards))
+    report = _summarised(analysis, flags) if flags["llm_summary"] else analysis.report
     if out_json:
         shared.write(out_json, report.to_json())
     if any(cards):
-        _write_cards(model, study, report, flags)
+        _write_cards(model, analysis, report, flags)
     if not quiet:
         from autodoc_gen.render.console.report import print_report
 
         print_report(report)
 
 
-def _summarised(study: "Study", flags: dict[str, Any]) -> "Report":
+def _summarised(analysis: "Analysis", flags: dict[str, Any]) -> "Report":
     from autodoc_gen.config.settings import Llm
     from autodoc_gen.config.values import validated
     from autodoc_gen.llm.digest import digest
@@ -62,16 +62,16 @@ def _summarised(study: "Study", flags: dict[str, Any]) -> "Report":
 
     given = {name: flags[f"llm_{name}"] for name in ("model", "base_url") if flags[f"llm_{name}"]}
     writer = Writer(validated(Llm, dict(shared.site_settings(flags["config_file"]).llm or Llm()) | given))
-    facts = digest(study.report)
+    facts = digest(analysis.report)
     shared.log.debug("The digest: %s", facts)
     try:
-        return study.report.model_copy(update={"llm_summary": writer.checked(writer.reply(facts), facts)})
+        return analysis.report.model_copy(update={"llm_summary": writer.checked(writer.reply(facts), facts)})
     except NoSummary as reason:
-        study.notices.append(f"No summary: {reason}.")
-        return study.report.model_copy(update={"notices": study.notices})
+        analysis.notices.append(f"No summary: {reason}.")
+        return analysis.report.model_copy(update={"notices": analysis.notices})
 
 
-def _write_cards(model: Path, study: "Study", report: "Report", flags: dict[str, Any]) -> None:
+def _write_cards(model: Path, analysis: "Analysis", report: "Report", flags: dict[str, Any]) -> None:
     from autodoc_gen.catalog.discover import title_of
     from autodoc_gen.config.sidecar import Sidecar, read_prose, read_sidecar
     from autodoc_gen.pipeline.page_data import for_card
@@ -83,7 +83,7 @@ def _write_cards(model: Path, study: "Study", report: "Report", flags: dict[str,
     title = sidecar.title or title_of(model.absolute() if model.absolute().parent.name == "onnx" else model)
     listing = Listing(path=model.name, slug="", title=title, sidecar=sidecar, prose=prose)
     templates = shared.site_settings(flags["config_file"]).templates_dir
-    figures = shareable.plots(for_card(study)) if flags["with_plots"] else {}
+    figures = shareable.plots(for_card(analysis)) if flags["with_plots"] else {}
     if card := flags["out_md"]:
         folder = f"{card.stem}_plots"
         shared.write(card, shareable.markdown_card(report, listing, figures, folder, templates))

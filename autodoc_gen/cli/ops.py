@@ -15,11 +15,11 @@ from autodoc_gen.cli import shared
 @shared.model_flags
 def ops(model: Path, output: Path | None, **flags: Any) -> None:
     """Write every quantized operation as JSON, with its scales and zero points."""
-    from autodoc_gen.quantization.constants import Constants
+    from autodoc_gen.quantization.constants import ConstantValues
     from autodoc_gen.quantization.operations import operations
 
-    study = shared.study(model, flags, (output,))
-    found = operations(study.view, Constants(study.view.flow, study.binding))
+    analysis = shared.analyse(model, flags, (output,))
+    found = operations(analysis.view, ConstantValues(analysis.view.flow, analysis.binding))
     if not found:
         shared.log.warning("%s has no quantized operations.", model)
     # One operation a line: indented, a 4-bit model's scales would run to millions of lines.

@@ -12,7 +12,7 @@ from autodoc_gen.errors import AutodocError
 
 if TYPE_CHECKING:
     from autodoc_gen.config.settings import Settings
-    from autodoc_gen.pipeline.analysis import Study
+    from autodoc_gen.pipeline.analysis import Analysis
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -102,19 +102,19 @@ def site_settings(config_file: Path | None) -> "Settings":
     return settings_of(load_config(config_file)) if config_file else LOCAL
 
 
-def study(model: Path, flags: dict[str, Any], outputs: tuple[Path | None, ...] = ()) -> "Study":
+def analyse(model: Path, flags: dict[str, Any], outputs: tuple[Path | None, ...] = ()) -> "Analysis":
     """Load and bind a model, having made sure that no output would replace one of its files."""
     from autodoc_gen.catalog import hub
     from autodoc_gen.config.sidecar import options_for, own_files, read_sidecar
     from autodoc_gen.graph.io.load import load
-    from autodoc_gen.pipeline.analysis import Study
+    from autodoc_gen.pipeline.analysis import Analysis
     from autodoc_gen.system.files import guard_outputs
 
     log.info("Reading %s", model)
     given = flags | {"hardware": ",".join(flags.get("hardware", ())) or None}
     options = options_for(None if flags["no_sidecar"] else model, given, site_settings(flags.get("config_file")))
     source = None if flags["no_sidecar"] or model.exists() else read_sidecar(model).source
-    loaded = Study(hub.fetch(source, lambda file: load(file).external) if source else model, options, str(model))
+    loaded = Analysis(hub.fetch(source, lambda file: load(file).external) if source else model, options, str(model))
     guard_outputs(outputs, [*loaded.files, *own_files(model), flags.get("config_file")])
     log.debug(
         "%d nodes, bound to %s", len(loaded.view.flow.nodes), ", ".join(loaded.binder.input_shapes(loaded.binding))

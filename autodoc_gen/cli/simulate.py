@@ -56,9 +56,9 @@ def simulate(
     asked = {name: value for name, value in flags.items() if name in SimulationRequest.model_fields and value != ()}
     request = validated(SimulationRequest, asked | {"run": not flags["no_run"]})
     request.distortion()  # a wrong format is refused before a large model is read
-    study = shared.study(model, flags, (out_json, out_model, None if debug == _SCREEN else debug))
+    analysis = shared.analyse(model, flags, (out_json, out_model, None if debug == _SCREEN else debug))
     interim: list[str] = []
-    simulator = Simulator(study, request, _progress, interim.append if debug else None)
+    simulator = Simulator(analysis, request, _progress, interim.append if debug else None)
     result = simulator.run()
     lines = "".join(f"{' ' * 2 * line.startswith(' ')}{printable(line)}\n" for line in interim)
     if debug == _SCREEN:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from autodoc_gen.config.values import Count, Positive, Shape, Share, Size, Strict, Words
+from autodoc_gen.config.values import Count, GivenShape, Positive, Share, Size, Strict, Words
 from autodoc_gen.devices.device import Precision
 from autodoc_gen.errors import did_you_mean, some
 from autodoc_gen.report.risk_kinds import KINDS
@@ -41,14 +41,14 @@ class Thresholds(Strict):
 class Options(Strict):
     batch_size: Positive | None = None
     dims: dict[str, Size] = {}
-    input_shapes: dict[str, Shape] = {}
+    input_shapes: dict[str, GivenShape] = {}
     inputs: Path | None = None
     samples: Path | None = None
     class_names: Words = ()
     shared_batch_size: Positive | None = None
     shared_dims: dict[str, Size] = {}
     """A site's sizes, which yield to a model's own and need not apply to it."""
-    shared_shapes: dict[str, Shape] = {}
+    shared_shapes: dict[str, GivenShape] = {}
     """A sidecar's shapes, where flags may overrule single axes."""
     ignore_risks: RiskIds = ()
     risk_thresholds: Thresholds = Thresholds()

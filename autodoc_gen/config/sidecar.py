@@ -11,7 +11,7 @@ import yaml
 from autodoc_gen.config.budgets import Budgets
 from autodoc_gen.config.options import Options, RiskIds, Thresholds
 from autodoc_gen.config.settings import Settings
-from autodoc_gen.config.values import Shape, Size, Strict, Words, validated
+from autodoc_gen.config.values import GivenShape, Size, Strict, Words, validated
 from autodoc_gen.errors import AutodocError, first_line
 
 YAML_ENDINGS = (".yml", ".yaml")
@@ -31,7 +31,7 @@ class Sidecar(Strict):
     """Shown on the card, and found by the catalog's filter."""
     dims: dict[str, Size] = {}
     """Sizes of named dimensions, such as `sequence: 256`."""
-    input_shapes: dict[str, Shape] = {}
+    input_shapes: dict[str, GivenShape] = {}
     """Whole shapes, such as `image: 1x3x224x224` or `image: [1, 3, 224, 224]`."""
     inputs: str | None = None
     """An .npz file with one example call: an array for each input."""

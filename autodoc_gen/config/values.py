@@ -77,7 +77,7 @@ Growth = Annotated[Share, BeforeValidator(_plain_growth)]
 Milliseconds = Annotated[float, BeforeValidator(lambda value: _amount(value, _TIMES, "5 ms")), Field(gt=0)]
 Size = Annotated[int, BeforeValidator(_no_truth), Field(ge=0, lt=1 << 40)]
 Positive = Annotated[int, BeforeValidator(_no_truth), Field(ge=1, lt=1 << 40)]
-Shape = Annotated[tuple[Size, ...], BeforeValidator(_shape)]
+GivenShape = Annotated[tuple[Size, ...], BeforeValidator(_shape)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 

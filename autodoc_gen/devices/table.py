@@ -12,7 +12,7 @@ from autodoc_gen.devices.device import Device
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 
 SITE_DEFAULT = ("a100-80gb", "h100", "l4", "t4", "rtx4090", "rtx3060", "jetson-agx-orin-64gb", "jetson-orin-nano-8gb")
-FAMILIES = {"datacenter": "Data centre", "consumer": "Consumer", "jetson": "Jetson", "cpu": "CPU"}
+DEVICE_CLASSES = {"datacenter": "Data centre", "consumer": "Consumer", "jetson": "Jetson", "cpu": "CPU"}
 
 _FILLER = re.compile(r"nvidia|geforce|tesla|jetson|[\W_]")
 _SIZE = re.compile(r"\b(\d+) ?g(?:i?b)?\b|(?<=\d)[- ](\d{1,3})$")

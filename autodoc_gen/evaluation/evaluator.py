@@ -11,7 +11,7 @@ from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.graph.stored import Stored
 from autodoc_gen.quantization.coding import Coding, Undecodable
-from autodoc_gen.quantization.constants import Constants
+from autodoc_gen.quantization.constants import ConstantValues
 from autodoc_gen.runtime.runner import Runner, typed_feeds
 from autodoc_gen.runtime.samples import Samples, feeding
 
@@ -29,7 +29,7 @@ class Evaluator:
         taps: Iterable[str] = (),
     ) -> None:
         self.runner, self.model, self.count = runner, binder.model, len(samples)
-        self._constants = Constants(binder.flow, binding)
+        self._constants = ConstantValues(binder.flow, binding)
         given = feeding(binder, binding, samples)
         self._feeding = replace(
             given, arrays={name: self._encoded(name, array) for name, array in given.arrays.items()}

@@ -12,14 +12,14 @@ _CHUNK = 1 << 13
 """Small enough for the processor's cache, and for BLAS to start no threads."""
 
 
-class Error:
+class ErrorSums:
     """The sums that every error measure is made of."""
 
     def __init__(self) -> None:
         self.signal = self.noise = self.largest = 0.0
         self.count = 0
 
-    def add(self, reference: Array, other: Array) -> "Error":
+    def add(self, reference: Array, other: Array) -> "ErrorSums":
         reference, other = reference.reshape(-1), other.reshape(-1)
         with np.errstate(all="ignore"):
             for at in range(0, reference.size, _CHUNK):
@@ -37,7 +37,7 @@ class Error:
         self.count += reference.size
         return self
 
-    def merge(self, other: "Error", weight: float = 1) -> None:
+    def merge(self, other: "ErrorSums", weight: float = 1) -> None:
         self.signal += weight * other.signal
         self.noise += weight * other.noise
         self.count += round(weight * other.count)
@@ -77,7 +77,7 @@ class OutputTally:
     """Compares two runs a batch at a time, so that neither need be held whole."""
 
     def __init__(self, samples: Samples) -> None:
-        self._samples, self.error = samples, Error()
+        self._samples, self.error = samples, ErrorSums()
         self._counts = {name: [0, 0] for name in ("top1_agreement", "base_accuracy", "accuracy")}
 
     def add(self, reference: Array, other: Array, start: int, stop: int) -> None:

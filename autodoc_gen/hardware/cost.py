@@ -9,7 +9,7 @@ import numpy as np
 from autodoc_gen.analysis.kernels import Kernel
 from autodoc_gen.devices.device import BITS, PRECISIONS, Device, Precision
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.hardware.profile import Constants
+from autodoc_gen.hardware.profile import CostProfile
 
 _NANOMETRES = {
     "maxwell": 20,
@@ -26,7 +26,7 @@ _LONGEST_TAIL = 2048
 """A runtime splits a longer reduction across multiprocessors."""
 
 
-class Workload:
+class KernelColumns:
     """Kernels as columns, so that a whole model is costed at once."""
 
     def __init__(self, kernels: Sequence[Kernel], port_elements: int = 0) -> None:
@@ -61,7 +61,7 @@ class Times(NamedTuple):
 
 
 def kernel_times(
-    load: Workload, device: Device, precision: Precision | None, c: Constants, scales: Sequence[float] = (1,)
+    load: KernelColumns, device: Device, precision: Precision | None, c: CostProfile, scales: Sequence[float] = (1,)
 ) -> Times:
     """`scales` are multiples of the batch that the kernels were found at."""
     k, scale, asked = load.column, np.array(scales, float)[:, None], load.asked(precision)

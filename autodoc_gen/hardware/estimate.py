@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autodoc_gen.devices.device import BITS, PRECISIONS, Device, Precision
-from autodoc_gen.hardware.cost import Times, Workload, kernel_times
+from autodoc_gen.hardware.cost import KernelColumns, Times, kernel_times
 from autodoc_gen.hardware.profile import fitted
 from autodoc_gen.report.hardware import Bottleneck, DeviceRuns, HardwareDetail, HardwareEstimate, KernelCost, Vram
 
@@ -20,10 +20,10 @@ _MOST_KERNELS = 400
 
 
 @dataclass(frozen=True)
-class Demand:
+class Workload:
     """What a model asks of any device."""
 
-    call: Workload
+    call: KernelColumns
     batch: int
     complete: bool
     weights: list[tuple[int, int, Precision]]
@@ -32,43 +32,43 @@ class Demand:
     """Weights that stay narrow at any precision, with their scales."""
     cache_elements: int
     cache_bits: int
-    prompt: Workload | None = None
-    step: Workload | None = None
+    prompt: KernelColumns | None = None
+    step: KernelColumns | None = None
 
 
-def estimate(demand: Demand, device: Device, precision: Precision | None) -> HardwareEstimate:
+def estimate(workload: Workload, device: Device, precision: Precision | None) -> HardwareEstimate:
     constants = fitted(device.family)
-    times = kernel_times(demand.call, device, precision, constants)
-    vram = _vram(demand, device, precision, times)
+    times = kernel_times(workload.call, device, precision, constants)
+    vram = _vram(workload, device, precision, times)
     needed = _needed(vram, 1)
     seconds, floor = float(times.latency[0]), float(times.floor[0])
     first, step = (
         float(kernel_times(load, device, precision, constants).latency[0]) if load else None
-        for load in (demand.prompt, demand.step)
+        for load in (workload.prompt, workload.step)
     )
     fits = needed <= device.memory_gb
     return HardwareEstimate(
         device=device.id,
         device_name=device.name,
-        precision=_precision_used(demand, device, precision),
-        batch_size=demand.batch,
-        complete=demand.complete,
+        precision=_precision_used(workload, device, precision),
+        batch_size=workload.batch,
+        complete=workload.complete,
         vram_required_gb=_short(needed),
         vram=vram,
-        fits_in_vram=fits if demand.complete or not fits else None,
-        max_batch_size=_max_batch(demand, device, vram),
+        fits_in_vram=fits if workload.complete or not fits else None,
+        max_batch_size=_max_batch(workload, device, vram),
         theoretical_latency_ms=_short(1e3 * floor),
         estimated_latency_ms=_short(1e3 * seconds),
         latency_range_ms=(
             _short(1e3 * max(seconds / constants.range_below, floor)),
             _short(1e3 * seconds * constants.range_above),
         ),
-        throughput_per_s=_short(demand.batch / seconds),
+        throughput_per_s=_short(workload.batch / seconds),
         gpu_utilization=_short(float(times.ideal_compute[0]) / seconds),
         bottleneck=_bottleneck(times, 0) if fits else "vram",
         time_to_first_token_ms=first and _short(1e3 * first),
-        tokens_per_s=step and _short(demand.batch / step),
-        notes=_fallbacks(demand, device, precision),
+        tokens_per_s=step and _short(workload.batch / step),
+        notes=_fallbacks(workload, device, precision),
     )
 
 
@@ -76,37 +76,37 @@ def _short(value: float) -> float:
     return float(f"{value:.4g}")
 
 
-def _shares(demand: Demand, precision: Precision | None) -> Counter[Precision]:
+def _shares(workload: Workload, precision: Precision | None) -> Counter[Precision]:
     shares: Counter[Precision] = Counter()
-    for kernel in demand.call.kernels:
+    for kernel in workload.call.kernels:
         shares[precision or kernel.precision] += kernel.macs + 1
     total = sum(shares.values())
     return Counter({name: share for name, share in shares.items() if share >= 0.01 * total} or {precision or "fp32": 1})
 
 
-def _precision_used(demand: Demand, device: Device, precision: Precision | None) -> str:
-    return "+".join(dict.fromkeys(device.runs_as(name) for name, _ in _shares(demand, precision).most_common()))
+def _precision_used(workload: Workload, device: Device, precision: Precision | None) -> str:
+    return "+".join(dict.fromkeys(device.runs_as(name) for name, _ in _shares(workload, precision).most_common()))
 
 
-def _fallbacks(demand: Demand, device: Device, precision: Precision | None) -> list[str]:
+def _fallbacks(workload: Workload, device: Device, precision: Precision | None) -> list[str]:
     return [
         f"{device.name} has no {'fast ' * bool(device.peak(name))}{name}, so it runs in {device.runs_as(name)}."
-        for name in _shares(demand, precision)
+        for name in _shares(workload, precision)
         if device.runs_as(name) != name
     ]
 
 
-def _vram(demand: Demand, device: Device, precision: Precision | None, times: Times) -> Vram:
-    weights = demand.packed_bytes
-    for elements, stored, own in demand.weights:
+def _vram(workload: Workload, device: Device, precision: Precision | None, times: Times) -> Vram:
+    weights = workload.packed_bytes
+    for elements, stored, own in workload.weights:
         unchanged = precision is None and device.runs_as(own) == own
         weights += stored if unchanged else elements * BITS[device.runs_as(precision or own)] // 8
     # A cache stays in at least 16 bits unless the model itself narrows it.
-    cache_bits = min(max(BITS[device.runs_as(precision)], 16), 32) if precision else demand.cache_bits
+    cache_bits = min(max(BITS[device.runs_as(precision)], 16), 32) if precision else workload.cache_bits
     return Vram(
         weights=weights,
-        activations=int((demand.call.column["live"] * times.element_bytes).max(initial=0)),
-        kv_cache=demand.cache_elements * cache_bits // 8,
+        activations=int((workload.call.column["live"] * times.element_bytes).max(initial=0)),
+        kv_cache=workload.cache_elements * cache_bits // 8,
         runtime_overhead=int(OVERHEAD_BYTES[device.family]),
     )
 
@@ -115,12 +115,12 @@ def _needed(vram: Vram, scale: float) -> float:
     return (vram.weights + vram.runtime_overhead + scale * (vram.activations + vram.kv_cache)) / 1e9
 
 
-def _max_batch(demand: Demand, device: Device, vram: Vram) -> int | None:
+def _max_batch(workload: Workload, device: Device, vram: Vram) -> int | None:
     room = 1e9 * (device.memory_gb - _needed(vram, 0))
     if room <= 0:
         return 0
     growing = vram.activations + vram.kv_cache
-    return int(room * demand.batch / growing) if growing and demand.complete else None
+    return int(room * workload.batch / growing) if growing and workload.complete else None
 
 
 def _bottleneck(times: Times, row: int) -> Bottleneck:
@@ -128,10 +128,10 @@ def _bottleneck(times: Times, row: int) -> Bottleneck:
     return _CAUSES[int(np.argmax([busy[bound].sum(), busy[~bound].sum(), times.launch[row].sum() + times.call]))]
 
 
-def survey(demand: Demand, first: Device, devices: Iterable[Device], precision: Precision | None) -> HardwareDetail:
+def survey(workload: Workload, first: Device, devices: Iterable[Device], precision: Precision | None) -> HardwareDetail:
     """Every device at every precision and batch. Activations and arithmetic are taken to grow with the batch."""
-    batches = sorted({*_BATCHES, demand.batch})
-    times = kernel_times(demand.call, first, precision, fitted(first.family))
+    batches = sorted({*_BATCHES, workload.batch})
+    times = kernel_times(workload.call, first, precision, fitted(first.family))
     causes = np.argmax([times.compute[0], times.memory[0], times.launch[0]], axis=0)
     kernels = [
         KernelCost(
@@ -144,30 +144,30 @@ def survey(demand: Demand, first: Device, devices: Iterable[Device], precision: 
             bottleneck=_CAUSES[causes[index]],
         )
         for index in np.argsort(-times.total[0], kind="stable")[:_MOST_KERNELS]
-        for kernel in [demand.call.kernels[index]]
+        for kernel in [workload.call.kernels[index]]
     ]
-    main = first.runs_as(_shares(demand, precision).most_common(1)[0][0])
+    main = first.runs_as(_shares(workload, precision).most_common(1)[0][0])
     return HardwareDetail(
         batches=batches,
         choice=precision or "own",
-        devices=[_runs(demand, device, batches) for device in devices],
+        devices=[_runs(workload, device, batches) for device in devices],
         kernels=kernels,
         peak_flops=first.peak(main) or 0,
         bandwidth=first.bandwidth_gbs * 1e9,
     )
 
 
-def _runs(demand: Demand, device: Device, batches: Sequence[int]) -> DeviceRuns:
-    constants, scales = fitted(device.family), [batch / demand.batch for batch in batches]
+def _runs(workload: Workload, device: Device, batches: Sequence[int]) -> DeviceRuns:
+    constants, scales = fitted(device.family), [batch / workload.batch for batch in batches]
     used, runs, max_batch = {}, {}, {}
     for precision in (None, *PRECISIONS):
         choice: str = precision or "own"
-        used[choice] = _precision_used(demand, device, precision)
+        used[choice] = _precision_used(workload, device, precision)
         if precision and device.runs_as(precision) != precision:
             continue  # the page shows the one that it falls back to
-        times = kernel_times(demand.call, device, precision, constants, scales)
-        vram, latency = _vram(demand, device, precision, times), times.latency
-        max_batch[choice] = _max_batch(demand, device, vram)
+        times = kernel_times(workload.call, device, precision, constants, scales)
+        vram, latency = _vram(workload, device, precision, times), times.latency
+        max_batch[choice] = _max_batch(workload, device, vram)
         runs[choice] = [
             (
                 _short(1e3 * latency[row]),

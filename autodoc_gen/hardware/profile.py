@@ -9,7 +9,7 @@ FILE = Path(__file__).parent / "constants.json"
 
 
 @dataclass(frozen=True)
-class Constants:
+class CostProfile:
     """Each has a physical meaning. The defaults are where a fit starts from, and what it is pulled back to."""
 
     call_us: float = 40
@@ -59,5 +59,5 @@ class Constants:
 
 
 @functools.cache
-def fitted(family: str) -> Constants:
-    return Constants(**json.loads(FILE.read_text())["cpu" if family == "cpu" else "gpu"])
+def fitted(family: str) -> CostProfile:
+    return CostProfile(**json.loads(FILE.read_text())["cpu" if family == "cpu" else "gpu"])

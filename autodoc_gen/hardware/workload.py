@@ -9,19 +9,19 @@ from autodoc_gen.devices.device import Precision
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binder, Binding
-from autodoc_gen.hardware.cost import Workload
-from autodoc_gen.hardware.estimate import Demand
+from autodoc_gen.hardware.cost import KernelColumns
+from autodoc_gen.hardware.estimate import Workload
 
 
-def workload(binder: Binder, view: View, binding: Binding, blocks: list[Block]) -> Workload:
+def kernel_columns(binder: Binder, view: View, binding: Binding, blocks: list[Block]) -> KernelColumns:
     graph = view.model.graph
     ports = [binding.fact(name) for name in (*graph.inputs, *graph.outputs[:1])]
     elements = sum(fact.size for fact in ports if fact.sized)
-    return Workload(find_kernels(view, binding, blocks, set(binder.caches)), elements)
+    return KernelColumns(find_kernels(view, binding, blocks, set(binder.caches)), elements)
 
 
-def demand_of(binder: Binder, view: View, binding: Binding, blocks: list[Block], parameters: Parameters) -> Demand:
-    call = workload(binder, view, binding, blocks)
+def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block], parameters: Parameters) -> Workload:
+    call = kernel_columns(binder, view, binding, blocks)
     integer = {kernel.name for kernel in call.kernels if kernel.precision in ("int8", "fp8")}
     computed = {w.stored for layer in view.weighted if layer.name in integer for w in layer.weights if w.bits == 8}
     weights: list[tuple[int, int, Precision]] = []
@@ -41,8 +41,8 @@ def demand_of(binder: Binder, view: View, binding: Binding, blocks: list[Block],
         new = {axis.group: length} if axis else None
         first = new and binder.vary(binding, new | {"past": 0})
         later = binder.vary(binding, dict.fromkeys(new or {}, 1) | {"past": length})
-        prompt, step = (workload(binder, view, each, blocks) if each else None for each in (first, later))
-    return Demand(
+        prompt, step = (kernel_columns(binder, view, each, blocks) if each else None for each in (first, later))
+    return Workload(
         call,
         binding.batch_size,
         binding.complete,

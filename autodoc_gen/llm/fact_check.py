@@ -41,7 +41,7 @@ _RATE_OR_PRICE = re.compile(r" ?(?:[fq]ps|dollars?|euros?|usd|(?:[a-z]+ ?)?(?:/ 
 _QUALITY = re.compile(r"[^.!?]*\b(accura\w+|top-?[15]|f1|perplexity|error rate|bleu)\b[^.!?]*")
 
 
-class Figure(NamedTuple):
+class Number(NamedTuple):
     text: str
     kind: str
     value: float
@@ -49,7 +49,7 @@ class Figure(NamedTuple):
     """Half of its last digit."""
 
 
-def _figures(text: str) -> Iterator[list[Figure]]:
+def _figures(text: str) -> Iterator[list[Number]]:
     """Each figure with its readings: "2 B" may be bytes or billions."""
     text = " ".join(text.lower().split())
     for match in _FIGURE.finditer(text):
@@ -61,7 +61,7 @@ def _figures(text: str) -> Iterator[list[Figure]]:
         # The digest has neither, so its 128 tokens must not bear out "128 tokens a second" or "$128".
         if _RATE_OR_PRICE.match(text, match.end()) or text.endswith(("$", "€", "£"), 0, match.start()):
             readings = [("rate or price", 1.0)]
-        yield [Figure(match[0], kind, float(digits) * size, step * size / 2) for kind, size in readings]
+        yield [Number(match[0], kind, float(digits) * size, step * size / 2) for kind, size in readings]
 
 
 def invented(summary: str, digest: str) -> list[str]:

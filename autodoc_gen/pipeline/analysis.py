@@ -20,8 +20,8 @@ from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.graph.shapes.dims import Request
 from autodoc_gen.graph.stored import Stored
-from autodoc_gen.hardware.estimate import Demand, estimate
-from autodoc_gen.hardware.workload import demand_of
+from autodoc_gen.hardware.estimate import Workload, estimate
+from autodoc_gen.hardware.workload import workload_of
 from autodoc_gen.quantization import describe
 from autodoc_gen.quantization.layers import QuantLayer, quant_layers
 from autodoc_gen.report.inventory import Assumptions
@@ -31,7 +31,7 @@ from autodoc_gen.risks.subject import Subject
 from autodoc_gen.runtime.arrays import read_npz
 
 
-class Study:
+class Analysis:
     """One model, bound to its input shapes. Each result is worked out when it is first asked for."""
 
     def __init__(self, source: Source, options: Options, shown_path: str | None = None) -> None:
@@ -91,12 +91,12 @@ class Study:
         return quant_layers(self.view, self.binding)
 
     @cached_property
-    def examined(self) -> list[describe.Examined]:
-        return describe.examine(self.quant_layers, self.ranges)
+    def decoded_layers(self) -> list[describe.DecodedLayer]:
+        return describe.decode_layers(self.quant_layers, self.ranges)
 
     @cached_property
-    def demand(self) -> Demand:
-        return demand_of(self.binder, self.view, self.binding, self.blocks, self.parameters)
+    def workload(self) -> Workload:
+        return workload_of(self.binder, self.view, self.binding, self.blocks, self.parameters)
 
     @cached_property
     def devices(self) -> list[Device]:
@@ -110,14 +110,21 @@ class Study:
     @cached_property
     def report(self) -> Report:
         model, view, binding, options = self.model, self.view, self.binding, self.options
-        estimates = [estimate(self.demand, device, options.precision) for device in self.devices]
+        estimates = [estimate(self.workload, device, options.precision) for device in self.devices]
         parameters = self.parameters
         live = liveness(view.flow, binding)
         summary = inventory.graph_summary(view)
         kind = architecture.classify(view, self.blocks)
         inputs = inventory.ports(model, binding, model.graph.inputs)
         subject = Subject(
-            view, self.binder, binding, self.blocks, parameters, self.ranges, self.examined, options.risk_thresholds
+            view,
+            self.binder,
+            binding,
+            self.blocks,
+            parameters,
+            self.ranges,
+            self.decoded_layers,
+            options.risk_thresholds,
         )
         return Report(
             metadata=inventory.metadata(model, self.shown_path),
@@ -138,7 +145,7 @@ class Study:
             flop_counts=compute.count_compute(view, binding, notes.reasons(view, binding)),
             memory_estimates=describe_memory(self.binder, binding, parameters, live),
             risk_signals=find_risks(subject, options.ignore_risks),
-            quantization=describe.describe(self.examined, binding),
+            quantization=describe.describe(self.decoded_layers, binding),
             hardware_estimates=estimates[0],
             hardware_comparison=estimates,
             detected_blocks=describe_blocks(self.blocks, binding, parameters, live),

@@ -8,37 +8,39 @@ from autodoc_gen.devices.table import all_devices
 from autodoc_gen.evaluation.simulation.lab import survey_formats
 from autodoc_gen.evaluation.simulation.targets import find_targets
 from autodoc_gen.hardware.estimate import survey
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.describe import profile
-from autodoc_gen.report.page_data import Analysis, Detail, Shown
+from autodoc_gen.report.page_data import CardData, SiteData, SiteExtras
 from autodoc_gen.report.simulation import Lab
 from autodoc_gen.runtime.samples import feeding, read_samples
 
 
-def painter(study: Study) -> Painter:
-    return Painter(study.view, study.binding, study.blocks, study.binder.caches)
+def painter(analysis: Analysis) -> Painter:
+    return Painter(analysis.view, analysis.binding, analysis.blocks, analysis.binder.caches)
 
 
-def for_card(study: Study) -> Shown:
-    return Shown(report=study.report, pictures=painter(study).paint(), growth=growth(study.binder, study.binding))
-
-
-def for_site(study: Study) -> Analysis:
-    devices = all_devices(study.options.devices) | {device.id: device for device in study.devices}
-    detail = Detail(
-        weights={each.record.name: found for each in study.examined if (found := profile(each))},
-        lab=_lab(study),
-        hardware=survey(study.demand, study.devices[0], devices.values(), study.options.precision),
+def for_card(analysis: Analysis) -> CardData:
+    return CardData(
+        report=analysis.report, pictures=painter(analysis).paint(), growth=growth(analysis.binder, analysis.binding)
     )
-    return Analysis(**dict(for_card(study)), detail=detail)
 
 
-def _lab(study: Study) -> Lab | None:
-    samples = read_samples(study.options.samples) if study.options.samples else None
+def for_site(analysis: Analysis) -> SiteData:
+    devices = all_devices(analysis.options.devices) | {device.id: device for device in analysis.devices}
+    detail = SiteExtras(
+        weights={each.record.name: found for each in analysis.decoded_layers if (found := profile(each))},
+        lab=_lab(analysis),
+        hardware=survey(analysis.workload, analysis.devices[0], devices.values(), analysis.options.precision),
+    )
+    return SiteData(**dict(for_card(analysis)), detail=detail)
+
+
+def _lab(analysis: Analysis) -> Lab | None:
+    samples = read_samples(analysis.options.samples) if analysis.options.samples else None
     if samples:
-        feeding(study.binder, study.binding, samples)  # refuses samples that do not fit
-    finite = {tensor for tensor, span in study.ranges.items() if all(map(math.isfinite, span))}
-    usable = [target for target in find_targets(study.quant_layers) if target.stored in finite]
-    if not usable or study.report.quantization.scheme != "none":
+        feeding(analysis.binder, analysis.binding, samples)  # refuses samples that do not fit
+    finite = {tensor for tensor, span in analysis.ranges.items() if all(map(math.isfinite, span))}
+    usable = [target for target in find_targets(analysis.quant_layers) if target.stored in finite]
+    if not usable or analysis.report.quantization.scheme != "none":
         return None
-    return survey_formats(study.binder, study.binding, usable, study.report.metadata.total_bytes, samples)
+    return survey_formats(analysis.binder, analysis.binding, usable, analysis.report.metadata.total_bytes, samples)

@@ -21,7 +21,7 @@ _MOST_STEPS = 1000
 _LARGEST_MADE = 64 * limits.FOLDED_ELEMENTS
 
 
-class Constants:
+class ConstantValues:
     def __init__(self, flow: Flow, binding: Binding) -> None:
         self.flow, self.binding = flow, binding
         self._depth = self._steps = 0

@@ -27,7 +27,7 @@ _MOST_POINTS = 64
 
 
 @dataclass(frozen=True)
-class Examined:
+class DecodedLayer:
     source: QuantLayer
     record: LayerQuantization
     statistics: Statistics | None
@@ -35,11 +35,11 @@ class Examined:
     code_range: tuple[float, float] | None
 
 
-def examine(layers: list[QuantLayer], ranges: dict[Stored, Range]) -> list[Examined]:
-    return [_examine(layer, ranges) for layer in layers if layer.weight or layer.form != "none"]
+def decode_layers(layers: list[QuantLayer], ranges: dict[Stored, Range]) -> list[DecodedLayer]:
+    return [_decode_layer(layer, ranges) for layer in layers if layer.weight or layer.form != "none"]
 
 
-def _examine(layer: QuantLayer, ranges: dict[Stored, Range]) -> Examined:
+def _decode_layer(layer: QuantLayer, ranges: dict[Stored, Range]) -> DecodedLayer:
     weight, quantized = layer.weight, layer.form != "none"
     span = ranges.get(weight.stored) if weight and weight.stored and not quantized else None
     data = layer.data() if span is None else None
@@ -66,7 +66,7 @@ def _examine(layer: QuantLayer, ranges: dict[Stored, Range]) -> Examined:
         requantization=None if multiplier is None else _requantization(multiplier),
         undecoded=layer.problems,
     )
-    return Examined(layer, record, found if declared else None, (declared.low, declared.high) if declared else None)
+    return DecodedLayer(layer, record, found if declared else None, (declared.low, declared.high) if declared else None)
 
 
 def finite(value: float) -> float | None:
@@ -103,13 +103,15 @@ def _described(declared: Coding | None) -> TensorCoding | None:
     )
 
 
-def describe(examined: list[Examined], binding: Binding) -> Quantization:
-    weighted = [each for each in examined if each.source.weight]
+def describe(decoded_layers: list[DecodedLayer], binding: Binding) -> Quantization:
+    weighted = [each for each in decoded_layers if each.source.weight]
     # An embedding has no arithmetic to quantize, so it follows whatever the other layers do.
     deciding = [each.source for each in weighted if each.record.quantized and each.source.layer.linear]
-    forms = Counter(layer.form for layer in deciding or [each.source for each in examined if each.record.quantized])
+    forms = Counter(
+        layer.form for layer in deciding or [each.source for each in decoded_layers if each.record.quantized]
+    )
     elements = sum(each.record.weight_elements for each in weighted)
-    quantized = {each.source.node for each in examined if each.record.quantized}
+    quantized = {each.source.node for each in decoded_layers if each.record.quantized}
     quantized_elements = sum(each.record.weight_elements for each in weighted if each.record.quantized)
     macs, quantized_macs = binding.tally.cost[0], sum(binding.work(node).macs for node in quantized)
     return Quantization(
@@ -117,11 +119,11 @@ def describe(examined: list[Examined], binding: Binding) -> Quantization:
         quantized_weight_share=quantized_elements / elements if elements else None,
         quantized_mac_share=quantized_macs / macs if macs and binding.complete else None,
         layers=[each.record for each in weighted],
-        activation_layers=[each.record for each in examined if not each.source.weight],
+        activation_layers=[each.record for each in decoded_layers if not each.source.weight],
     )
 
 
-def profile(each: Examined) -> WeightProfile | None:
+def profile(each: DecodedLayer) -> WeightProfile | None:
     span, data = each.record.weight_range, each.source.data()
     if not data or not span or span[0] is None or span[1] is None:
         return None

@@ -15,7 +15,7 @@ from autodoc_gen.graph.logical.weights import Weight
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.quantization.coding import Coding, Undecodable, coding
-from autodoc_gen.quantization.constants import Constants
+from autodoc_gen.quantization.constants import ConstantValues
 from autodoc_gen.quantization.weight_data import WeightData, weight_data
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class QuantLayer:
     node: Node
     weight: Weight | None
     view: View
-    constants: Constants
+    constants: ConstantValues
     problems: dict[str, str]
     """Why the input, weight, bias or output is not decoded."""
 
@@ -151,7 +151,7 @@ class QuantLayer:
 
 
 def quant_layers(view: View, binding: Binding) -> list[QuantLayer]:
-    constants, found = Constants(view.flow, binding), []
+    constants, found = ConstantValues(view.flow, binding), []
     for layer in view.layers:
         if layer.node and layer.family not in ("view", "control"):
             weights: list[Weight | None] = [*layer.weights] or [None]

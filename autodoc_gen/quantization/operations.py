@@ -11,7 +11,7 @@ from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.op import Operand
 from autodoc_gen.quantization.coding import Undecodable
-from autodoc_gen.quantization.constants import Constants
+from autodoc_gen.quantization.constants import ConstantValues
 from autodoc_gen.quantization.packed import unpack
 
 
@@ -32,7 +32,7 @@ def coding_inputs(view: View, node: Node) -> tuple[list[str], list[str]] | None:
     return list(dict.fromkeys(filter(None, scales))), list(dict.fromkeys(filter(None, zeros)))
 
 
-def operations(view: View, constants: Constants) -> list[dict[str, Any]]:
+def operations(view: View, constants: ConstantValues) -> list[dict[str, Any]]:
     found = []
     for node in view.flow.nodes:
         if names := coding_inputs(view, node):
@@ -46,7 +46,7 @@ def operations(view: View, constants: Constants) -> list[dict[str, Any]]:
     return found
 
 
-def _values(constants: Constants, node: Node, names: list[str], undecoded: dict[str, str]) -> dict[str, Any]:
+def _values(constants: ConstantValues, node: Node, names: list[str], undecoded: dict[str, str]) -> dict[str, Any]:
     values = {}
     for name in names:
         try:

@@ -10,7 +10,7 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.model import Node
 from autodoc_gen.quantization.coding import Coding, Undecodable, coding, coding_between
-from autodoc_gen.quantization.constants import Constants
+from autodoc_gen.quantization.constants import ConstantValues
 
 _FP4 = (0, 1 / 192, 2 / 3, 1, 1 / 3, 1 / 2, 1 / 6, 1 / 4)
 BNB_FP4 = np.array([*_FP4, *(-value for value in _FP4)], np.float32)
@@ -29,7 +29,7 @@ class Unpacked(NamedTuple):
     coding: Coding
 
 
-def unpack(constants: Constants, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
+def unpack(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
     """`flat` reads a run of the packed tensor's elements, and `shape` is its stored shape."""
     try:
         return _FORMS[node.op_type](constants, node, shape, flat)
@@ -43,7 +43,7 @@ def _codes(packed: Array, bits: int, length: int) -> Array:
     return np.stack(parts, -1).reshape(*packed.shape[:-1], -1)[..., :length]
 
 
-def _n_bits(constants: Constants, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
+def _n_bits(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
     k, n, block, bits = node.get("K"), node.get("N"), node.get("block_size"), node.get("bits", 4)
     blocks = -(-k // block)
     row = blocks * block * bits // 8
@@ -66,7 +66,7 @@ def _n_bits(constants: Constants, node: Node, shape: tuple[int, ...], flat: Read
     )
 
 
-def _bnb4(constants: Constants, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
+def _bnb4(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
     """Blocks run on from row to row, so the weight is one long row. A code is given as its value in the table."""
     size, block = node.get("K") * node.get("N"), node.get("block_size")
     name, table = ("nf4", NF4) if node.get("quant_type") else ("fp4", BNB_FP4)
@@ -82,7 +82,7 @@ def _bnb4(constants: Constants, node: Node, shape: tuple[int, ...], flat: Reader
     )
 
 
-def _gather(constants: Constants, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
+def _gather(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
     dtype, bits, axis = constants.dtype(node.input(0)), node.get("bits", 4), node.get("quantize_axis", 1)
     scale, zero, row = constants.value(node.input(2)), constants.optional(node.input(3)), math.prod(shape[1:])
 

@@ -16,7 +16,7 @@ from autodoc_gen.graph.logical.weights import Weight
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.stored import CHUNK
 from autodoc_gen.quantization.coding import Coding, Undecodable, coding
-from autodoc_gen.quantization.constants import Constants, fact_of
+from autodoc_gen.quantization.constants import ConstantValues, fact_of
 from autodoc_gen.quantization.packed import Reader, unpack
 
 _DECODERS = ("DequantizeLinear", "Quant")
@@ -106,7 +106,7 @@ class WeightData:
         return axis
 
 
-def weight_data(view: View, constants: Constants, weight: Weight, rank_one: bool = False) -> WeightData:
+def weight_data(view: View, constants: ConstantValues, weight: Weight, rank_one: bool = False) -> WeightData:
     """Raises `Undecodable` where the values cannot be had. `rank_one` is for a bias."""
     node, steps = weight.node, list(weight.steps)
     decoder = next((step for step in reversed(steps) if ops.plain(step) in _DECODERS), None)
@@ -157,7 +157,7 @@ def weight_data(view: View, constants: Constants, weight: Weight, rank_one: bool
     return WeightData(shape, _rows(shape, flat), declared, out_axis)
 
 
-def _through_decoder(constants: Constants, decoder: Node, later: list[Node], out_axis: int) -> WeightData:
+def _through_decoder(constants: ConstantValues, decoder: Node, later: list[Node], out_axis: int) -> WeightData:
     declared, source, producer = constants.converter(decoder), decoder.input(0), constants.flow.producer
     encoder, before = None, producer.get(source)
     if ops.plain(decoder) == "Quant":
@@ -177,7 +177,7 @@ def _through_decoder(constants: Constants, decoder: Node, later: list[Node], out
     return WeightData(shape, rows, declared, out_axis, moves)
 
 
-def _through_cast(constants: Constants, weight: Weight, out_axis: int) -> WeightData | None:
+def _through_cast(constants: ConstantValues, weight: Weight, out_axis: int) -> WeightData | None:
     """Codes that are cast and then scaled, or narrow floats that are only cast."""
     steps, scale, zero = list(weight.steps), np.ones((), np.float32), None
     cast = next((step for step in steps if step.op_type == "Cast" and dtypes.bits(step.get("to", 0)) > 8), None)
@@ -215,7 +215,7 @@ def _out_axis(weight: Weight) -> int:
     return -1
 
 
-def _flat(constants: Constants, name: str) -> tuple[tuple[int, ...], Reader]:
+def _flat(constants: ConstantValues, name: str) -> tuple[tuple[int, ...], Reader]:
     """A stored tensor stays on disk. One that the graph computes is worked out whole."""
     tensor = constants.flow.model.stored.get(name)
     if tensor and tensor.available and tensor.file and tensor.size and not dtypes.is_complex(tensor.dtype):
@@ -235,7 +235,7 @@ def _rows(shape: tuple[int, ...], flat: Reader) -> Reader:
     return lambda start, stop: flat(start * row, stop * row).reshape(stop - start, *shape[1:])
 
 
-def _moves(constants: Constants, shape: tuple[int, ...], steps: list[Node]) -> list[Move]:
+def _moves(constants: ConstantValues, shape: tuple[int, ...], steps: list[Node]) -> list[Move]:
     moves = []
     for step in steps:
         if step.op_type == "Transpose" or ops.of(step).family == "view":

@@ -1,10 +1,10 @@
 """One model's entry in `catalog.json`."""
 
-from autodoc_gen.report.record import Record, Shape
+from autodoc_gen.report.record import Record, ReportedShape
 from autodoc_gen.report.structure import Architecture, Severity
 
 
-class CatalogEntry(Record):
+class CatalogModel(Record):
     slug: str
     path: str
     title: str
@@ -21,7 +21,7 @@ class CatalogEntry(Record):
     flops: int | None = None
     complete: bool | None = None
     size_bytes: int | None = None
-    input_shapes: dict[str, Shape] = {}
+    input_shapes: dict[str, ReportedShape] = {}
     risks: dict[Severity, int] = {}
     latency_ms: dict[str, float | None] = {}
     """The estimate on each device, or null where the model does not fit."""

@@ -1,9 +1,9 @@
 """How models differ from a base."""
 
-from autodoc_gen.report.record import Document, Record, Shape
+from autodoc_gen.report.record import Document, Record, ReportedShape
 
 
-class Figures(Record):
+class ModelFigures(Record):
     path: str
     precision: str | None
     scheme: str
@@ -13,7 +13,7 @@ class Figures(Record):
     complete: bool
     peak_activation_bytes: int | None
     peak_complete: bool
-    input_shapes: dict[str, Shape]
+    input_shapes: dict[str, ReportedShape]
     device: str
     estimated_latency_ms: float
     accuracy: float | None
@@ -43,7 +43,7 @@ class OutputDifference(Record):
     accuracy: float | None
 
 
-class Other(Figures):
+class ComparedModel(ModelFigures):
     weights_sqnr_db: float | None
     layers: list[LayerDifference]
     changed_layers: list[str]
@@ -58,5 +58,5 @@ class Other(Figures):
 
 
 class Comparison(Document):
-    base: Figures
-    others: list[Other]
+    base: ModelFigures
+    others: list[ComparedModel]

@@ -1,7 +1,7 @@
 """What a model holds."""
 
 from autodoc_gen.report.families import Family
-from autodoc_gen.report.record import Record, Shape
+from autodoc_gen.report.record import Record, ReportedShape
 
 Attribute = int | float | str | list[int | float | str]
 
@@ -29,7 +29,7 @@ class Metadata(Record):
 
 
 class Assumptions(Record):
-    input_shapes: dict[str, Shape]
+    input_shapes: dict[str, ReportedShape]
     """The shapes that every figure holds for."""
     batch_size: int
     notes: list[str]
@@ -39,7 +39,7 @@ class Port(Record):
     name: str
     dtype: str
     declared_shape: list[int | str | None] | None
-    shape: Shape
+    shape: ReportedShape
     """At the assumed input shapes."""
 
 
@@ -74,6 +74,6 @@ class NodeRow(Record):
     flops: int | None
     runs: int
     """0 in a branch that is not taken, and the number of trips inside a loop."""
-    input_shapes: list[Shape]
-    output_shapes: list[Shape]
+    input_shapes: list[ReportedShape]
+    output_shapes: list[ReportedShape]
     attributes: dict[str, Attribute]

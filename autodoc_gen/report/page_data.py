@@ -9,7 +9,7 @@ from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Lab
 
 
-class Shown(Record):
+class CardData(Record):
     """A report with what its card's charts need."""
 
     report: Report
@@ -17,13 +17,13 @@ class Shown(Record):
     growth: list[Growth]
 
 
-class Detail(Record):
+class SiteExtras(Record):
     weights: dict[str, WeightProfile]
     hardware: HardwareDetail
     lab: Lab | None
 
 
-class Analysis(Shown):
+class SiteData(CardData):
     """With what only a site's pages need."""
 
-    detail: Detail
+    detail: SiteExtras

@@ -11,7 +11,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
 
-Shape = list[int | None] | None
+ReportedShape = list[int | None] | None
 """None for an unknown size, or in place of the list for an unknown rank."""
 
 

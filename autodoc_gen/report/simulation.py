@@ -16,7 +16,7 @@ class LayerError(Record):
     max_error: float
 
 
-class Glimpse(Record):
+class FirstValues(Record):
     """The first few values of a tensor."""
 
     name: str
@@ -34,7 +34,7 @@ class Prediction(Record):
 
 class SimulatedOutputs(OutputDifference):
     random_input: bool
-    first_layer: Glimpse | None
+    first_layer: FirstValues | None
     top_before: list[Prediction]
     top_after: list[Prediction]
     """For the first example; for a sequence, at its last position."""
@@ -72,7 +72,7 @@ class Simulation(Document):
     size_bytes: int
     """The model with the chosen weights packed, and a float32 for each scale."""
     layers: list[LayerError]
-    first_weights: Glimpse
+    first_weights: FirstValues
     outputs: SimulatedOutputs | None
     sensitivity: list[Sensitivity]
     plan: Plan | None
@@ -80,7 +80,7 @@ class Simulation(Document):
 
 
 class FormatResult(Record):
-    family: str
+    format_name: str
     """The format's name, which its widths share."""
     label: str
     bits: int

@@ -7,7 +7,7 @@ import numpy as np
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.quantization.coding import Undecodable
-from autodoc_gen.quantization.describe import Examined
+from autodoc_gen.quantization.describe import DecodedLayer
 from autodoc_gen.quantization.operations import coding_inputs
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
@@ -18,7 +18,7 @@ _FEWEST_WEIGHTS = 64
 
 
 def _worst(
-    subject: Subject, measure: Callable[[Examined], float], limit: float, text: Callable[[float], str]
+    subject: Subject, measure: Callable[[DecodedLayer], float], limit: float, text: Callable[[float], str]
 ) -> Finding | None:
     """The layers whose measure is over the limit, the worst first."""
     scored = sorted(
@@ -31,7 +31,7 @@ def _worst(
     return Finding(f"In {names}, {text(scored[0][0])}.", (each.source.node for each in found))
 
 
-def _clipped_share(each: Examined) -> float:
+def _clipped_share(each: DecodedLayer) -> float:
     found, weight, size = each.statistics, each.record.weight, each.record.weight_elements
     if not (found and weight and weight.scale and each.code_range and size):
         return 0
@@ -49,7 +49,7 @@ def clipped_weights(subject: Subject) -> Finding | None:
     )
 
 
-def _bias_codes(each: Examined) -> float:
+def _bias_codes(each: DecodedLayer) -> float:
     """The largest int32 code of the bias, as stored or as a runtime would make it."""
     layer = each.source
     bias, scale = layer.bias(), layer.accumulator_scale
@@ -88,7 +88,7 @@ def invalid_scale(subject: Subject) -> Finding | None:
     return Finding(f"A scale is zero, NaN or infinite in {quoted(bad)}.", nodes) if bad else None
 
 
-def _unused_share(each: Examined) -> float:
+def _unused_share(each: DecodedLayer) -> float:
     found, weight = each.statistics, each.record.weight
     if not (found and weight and each.code_range) or "int" not in weight.dtype or each.record.weight_elements < 8:
         return 0
@@ -102,7 +102,7 @@ def unused_range(subject: Subject) -> Finding | None:
     )
 
 
-def _unevenness(each: Examined) -> float:
+def _unevenness(each: DecodedLayer) -> float:
     found, weight = each.statistics, each.record.weight
     if not (found and weight and weight.scale) or weight.granularity != "tensor" or "int" not in weight.dtype:
         return 0
@@ -149,7 +149,7 @@ def _needs_floats(layer: Layer) -> bool:
 
 
 def x86_saturation(subject: Subject) -> Finding | None:
-    def reach(each: Examined) -> float:
+    def reach(each: DecodedLayer) -> float:
         record, found = each.record, each.statistics
         mixed = (
             record.input

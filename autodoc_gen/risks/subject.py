@@ -13,7 +13,7 @@ from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.graph.stored import Stored
-from autodoc_gen.quantization.describe import Examined
+from autodoc_gen.quantization.describe import DecodedLayer
 from autodoc_gen.report.structure import Severity
 
 
@@ -25,7 +25,7 @@ class Subject:
     blocks: list[Block]
     parameters: Parameters
     ranges: dict[Stored, Range]
-    quantized: list[Examined]
+    quantized: list[DecodedLayer]
     thresholds: Thresholds
 
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from autodoc_gen.evaluation.metrics import Error
+from autodoc_gen.evaluation.metrics import ErrorSums
 from autodoc_gen.evaluation.simulation.formats import number_format
 from autodoc_gen.evaluation.simulation.quantizer import Granularity, Quantizer
 from autodoc_gen.graph.dtypes import Array
@@ -33,7 +33,7 @@ def seconds(quantizer: Quantizer, weights: Array) -> float:
     times = []
     for _ in range(REPEATS):
         start = time.thread_time()
-        Error().add(weights, quantizer.apply(weights))
+        ErrorSums().add(weights, quantizer.apply(weights))
         times.append(time.thread_time() - start)
     return min(times)
 

@@ -11,7 +11,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnx
-from calibration.rows import HERE, study
+from calibration.rows import HERE, analysis
 from onnxruntime import quantization
 
 from autodoc_gen.graph import dtypes
@@ -58,13 +58,13 @@ def time_cpu(graphs: Path) -> None:
     rows = [["model", "model_family", "input_shape", "device", "precision", "latency_ms"]]
     for name, (family, shapes) in RUNS.items():
         with tempfile.TemporaryDirectory() as folder:
-            loaded = study(graphs / f"{name}.onnx", shapes[0])
+            loaded = analysis(graphs / f"{name}.onnx", shapes[0])
             model, path = loaded.model, Path(folder, "fp32.onnx")
             absent = {t: functools.partial(_random, t) for t in model.stored.values() if not t.available}
             write_model(model, path, replace=absent)
             calls = {}
             for shape in shapes:
-                bound = study(graphs / f"{name}.onnx", shape).binding
+                bound = analysis(graphs / f"{name}.onnx", shape).binding
                 facts = {port: bound.fact(port) for port in model.graph.inputs}
                 calls[shape] = {port: np.ones(f.dims, dtypes.to_numpy(f.dtype)) for port, f in facts.items()}
             files = {"fp32": path}

@@ -8,30 +8,30 @@ from typing import NamedTuple
 from autodoc_gen.config.options import Options
 from autodoc_gen.devices.device import Device, Precision
 from autodoc_gen.devices.table import built_in
-from autodoc_gen.hardware.cost import Workload
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.hardware.cost import KernelColumns
+from autodoc_gen.pipeline.analysis import Analysis
 
 HERE = Path(__file__).parent
 
 
 class Row(NamedTuple):
     family: str
-    load: Workload
+    load: KernelColumns
     device: Device
     precision: Precision
     milliseconds: float
 
 
-def study(graph: Path, input_shape: str) -> Study:
+def analysis(graph: Path, input_shape: str) -> Analysis:
     """`input_shape` is NCHW for images, and batch x sequence for text."""
     batch, *rest = map(int, input_shape.split("x"))
     lengths = dict.fromkeys(("sequence", "sequence_length"), rest[0])
-    return Study(graph, Options(batch_size=batch, shared_dims=lengths))
+    return Analysis(graph, Options(batch_size=batch, shared_dims=lengths))
 
 
 @functools.cache
-def _load(graph: Path, input_shape: str) -> Workload:
-    return study(graph, input_shape).demand.call
+def _load(graph: Path, input_shape: str) -> KernelColumns:
+    return analysis(graph, input_shape).workload.call
 
 
 def read_rows(file: Path, graphs: Path) -> list[Row]:

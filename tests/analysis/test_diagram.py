@@ -6,14 +6,14 @@ from nets import Net
 from zoo import FORMS, HEADS, TOKENS, Zoo, mobile_net, speech_model, stored_as, transformer
 
 from autodoc_gen.config.options import Options
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card, painter
 from autodoc_gen.render.charts.dot import to_dot
 from autodoc_gen.render.pages.graph import draw_pictures
 
 
 def pictures(model):
-    return {picture.id: picture for picture in painter(Study(model, Options())).paint()}
+    return {picture.id: picture for picture in painter(Analysis(model, Options())).paint()}
 
 
 def labels(picture):
@@ -88,7 +88,7 @@ def fan(count):
 def test_a_huge_model_is_quick_and_every_picture_is_small(make):
     model = make()  # the deep one has 215 layers of 28 nodes
     start = time.process_time()  # unlike the clock's, it does not depend on what else the machine is doing
-    analysis = for_card(Study(model, Options()))
+    analysis = for_card(Analysis(model, Options()))
     assert not draw_pictures(analysis).failure
     assert time.process_time() - start < 10
     drawn = analysis.pictures

@@ -5,11 +5,11 @@ from nets import Net
 from zoo import HIDDEN, TOKENS, WIDTH, Zoo
 
 from autodoc_gen.config.options import Options
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 
 
 def kernels(model):
-    return Study(model, Options()).demand.call.kernels
+    return Analysis(model, Options()).workload.call.kernels
 
 
 def labels(model):

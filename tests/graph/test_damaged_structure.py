@@ -15,7 +15,7 @@ from autodoc_gen import AutodocError, compare_models, inspect_model, simulate
 from autodoc_gen.config.options import Options
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.attributes import check_attributes
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card, for_site
 from autodoc_gen.render.charts.costs import cost_charts
 
@@ -61,8 +61,8 @@ def test_seeded_damage(make, monkeypatch):
     assert inspect_model(whole, hardware="cpu").flop_counts.complete
     for seed in range(250):
         try:
-            study = Study(damaged(whole, random.Random(seed)), Options(hardware=("cpu",)))
-            (study.report if seed % 25 else for_site(study)).model_dump_json()
+            analysis = Analysis(damaged(whole, random.Random(seed)), Options(hardware=("cpu",)))
+            (analysis.report if seed % 25 else for_site(analysis)).model_dump_json()
             opened += 1
         except AutodocError as error:
             assert "\n" not in str(error), seed
@@ -154,7 +154,7 @@ def test_an_input_too_large_to_make_is_counted_and_one_too_large_to_exist_is_ref
 def test_figures_beyond_64_bits_are_drawn():
     net = Net()
     model = net.model(net.Relu(net.MatMul(net.input("x", [1 << 40, 1 << 16]), net.input("y", [1 << 16, 1 << 16]))))
-    shown = for_card(Study(model, Options(hardware=("cpu",))))
+    shown = for_card(Analysis(model, Options(hardware=("cpu",))))
     assert shown.report.flop_counts.macs == 1 << 72 and {"flops", "memory"} <= cost_charts(shown).keys()
 
 
@@ -191,7 +191,7 @@ def test_nested_loops_are_not_walked_twice_for_each_level(monkeypatch):
 
 def test_weights_that_vanish_after_loading_are_refused(tmp_path):
     onnx.save(mlp(64, 64), tmp_path / "m.onnx")
-    study = Study(tmp_path / "m.onnx", Options(hardware=("cpu",)))
+    analysis = Analysis(tmp_path / "m.onnx", Options(hardware=("cpu",)))
     (tmp_path / "m.onnx").unlink()
     with pytest.raises(AutodocError, match=r"m\.onnx cannot be read"):
-        study.report.to_json()
+        analysis.report.to_json()

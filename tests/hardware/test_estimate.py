@@ -8,7 +8,7 @@ from autodoc_gen.config.options import Options
 from autodoc_gen.devices.device import PRECISIONS
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.hardware.estimate import estimate, survey
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 
 TOY = {"memory_gb": 1, "bandwidth_gbs": 100, "fp32_tflops": 1, "fp16_tflops": 8, "int8_tops": 16, "l2_mb": 0.1}
 N = 1024
@@ -122,15 +122,15 @@ def test_an_incomplete_count_promises_nothing():
 )
 def test_odd_models_get_finite_figures_on_every_device(build):
     net = Net()
-    demand, devices = Study(net.model(build(net)), Options()).demand, built_in()
-    assert 0 < estimate(demand, devices["cpu"], None).estimated_latency_ms < 1
-    for device in survey(demand, devices["t4"], devices.values(), None).devices:
+    workload, devices = Analysis(net.model(build(net)), Options()).workload, built_in()
+    assert 0 < estimate(workload, devices["cpu"], None).estimated_latency_ms < 1
+    for device in survey(workload, devices["t4"], devices.values(), None).devices:
         assert all(np.isfinite(run[:3]).all() for choice in PRECISIONS for run in device.at(choice))
 
 
 def test_the_batch_sweep_agrees_with_a_report_at_that_batch():
     t4 = built_in()["t4"]
-    detail = survey(Study(LAYER, Options(batch_size=3)).demand, t4, [t4], None)
+    detail = survey(Analysis(LAYER, Options(batch_size=3)).workload, t4, [t4], None)
     direct = inspect_model(LAYER, hardware="t4", precision="bf16", batch_size=64).hardware_estimates
     swept = detail.devices[0].at("bf16")[detail.batches.index(64)]
     assert swept[:2] == approx((direct.estimated_latency_ms, direct.vram_required_gb), rel=1e-3)

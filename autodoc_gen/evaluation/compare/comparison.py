@@ -8,21 +8,21 @@ from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.evaluation.compare import revisions
 from autodoc_gen.evaluation.compare.pairing import Pair, pair
 from autodoc_gen.evaluation.compare.runs import run_both
-from autodoc_gen.evaluation.metrics import Error
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.evaluation.metrics import ErrorSums
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.describe import finite
-from autodoc_gen.report.comparison import Comparison, Figures, LayerDifference, Other
+from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
 from autodoc_gen.report.report import Report
 from autodoc_gen.runtime.samples import Samples, feeding, read_samples
 
 
-def compare(base: Study, others: Sequence[Study], samples_file: Path | None) -> Comparison:
+def compare(base: Analysis, others: Sequence[Analysis], samples_file: Path | None) -> Comparison:
     samples = read_samples(samples_file) if samples_file else None
     if samples:
         feeding(base.binder, base.binding, samples)  # samples that do not fit the base are the user's error
     compared = [_other(base, other, samples) for other in others]
     accuracy = next((each.outputs.base_accuracy for each in compared if each.outputs), None)
-    return Comparison(base=Figures(**_figures(base.report), accuracy=accuracy), others=compared)
+    return Comparison(base=ModelFigures(**_figures(base.report), accuracy=accuracy), others=compared)
 
 
 def _figures(report: Report) -> dict[str, Any]:
@@ -42,9 +42,9 @@ def _figures(report: Report) -> dict[str, Any]:
     }
 
 
-def _weight_error(each: Pair) -> Error | None:
+def _weight_error(each: Pair) -> ErrorSums | None:
     ours, theirs = each.base.matrix(), each.other.matrix()
-    return None if ours is None or theirs is None else Error().add(ours, theirs.T if each.transposed else theirs)
+    return None if ours is None or theirs is None else ErrorSums().add(ours, theirs.T if each.transposed else theirs)
 
 
 def _turned(each: Pair) -> bool:
@@ -52,10 +52,10 @@ def _turned(each: Pair) -> bool:
     return each.transposed and each.base.layer.node.op_type == each.other.layer.node.op_type == "MatMul"
 
 
-def _other(base: Study, other: Study, samples: Samples | None) -> Other:
+def _other(base: Analysis, other: Analysis, samples: Samples | None) -> ComparedModel:
     pairs, gone, new = pair(base.quant_layers, other.quant_layers)
     errors = {each: _weight_error(each) for each in pairs}
-    total, notes = Error(), []
+    total, notes = ErrorSums(), []
     for error in filter(None, errors.values()):
         total.merge(error)
     if unread := [each for each, error in errors.items() if error is None]:
@@ -66,12 +66,12 @@ def _other(base: Study, other: Study, samples: Samples | None) -> Other:
             f"The weights of {some(unlike)} differ by about as much as they are large: "
             "they were trained apart or rescaled, so their SQNR does not measure rounding."
         )
-    shapes = [list(study.report.assumptions.input_shapes.values()) for study in (base, other)]
+    shapes = [list(analysis.report.assumptions.input_shapes.values()) for analysis in (base, other)]
     if len(shapes[0]) == len(shapes[1]) and shapes[0] != shapes[1]:
         notes.append(
             "Its input shapes differ from the base's, so its compute, memory and latency do not compare directly."
         )
-    outputs, activations = None, dict[Pair, Error]()
+    outputs, activations = None, dict[Pair, ErrorSums]()
     if samples:
         try:
             outputs, activations = run_both(base, other, pairs, samples)
@@ -85,7 +85,7 @@ def _other(base: Study, other: Study, samples: Samples | None) -> Other:
     resized = {piece.name for piece in gone} & {piece.name for piece in new}
     changed += [piece.layer.layer.name for piece in gone if piece.name in resized]
     changed += [each.base.layer.layer.name for each in pairs if _turned(each)]
-    return Other(
+    return ComparedModel(
         **_figures(other.report),
         accuracy=outputs.accuracy if outputs else None,
         weights_sqnr_db=total.sqnr_db,

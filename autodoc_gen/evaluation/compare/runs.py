@@ -3,10 +3,10 @@
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.compare.pairing import Pair
 from autodoc_gen.evaluation.evaluator import Evaluator
-from autodoc_gen.evaluation.metrics import Error, OutputTally
+from autodoc_gen.evaluation.metrics import ErrorSums, OutputTally
 from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.graph.model import Node
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.report.comparison import OutputDifference
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples
@@ -16,11 +16,11 @@ TAPPED_SAMPLES = 32
 
 
 def run_both(
-    base: Study, other: Study, pairs: list[Pair], samples: Samples
-) -> tuple[OutputDifference, dict[Pair, Error]]:
-    main = [set(study.model.graph.nodes) for study in (base, other)]
+    base: Analysis, other: Analysis, pairs: list[Pair], samples: Samples
+) -> tuple[OutputDifference, dict[Pair, ErrorSums]]:
+    main = [set(analysis.model.graph.nodes) for analysis in (base, other)]
     taps = {each: _taps(each) for each in pairs if _can_tap(each, main)}
-    errors = {each: Error() for each in taps}
+    errors = {each: ErrorSums() for each in taps}
     ours, theirs = ([names[side] for names in taps.values()] for side in (0, 1))
     with Runner() as runner:
         first, second = (

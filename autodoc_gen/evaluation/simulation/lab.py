@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from autodoc_gen.errors import AutodocError
-from autodoc_gen.evaluation.metrics import Error
+from autodoc_gen.evaluation.metrics import ErrorSums
 from autodoc_gen.evaluation.simulation.formats import NumberFormat, number_format
 from autodoc_gen.evaluation.simulation.quantizer import Quantizer
 from autodoc_gen.evaluation.simulation.targets import Target
@@ -23,16 +23,16 @@ MOST_RANKED = 100
 _FEWEST_SAMPLES = 16
 _BITS = (2, 3, 4, 5, 6, 7, 8)
 # Each with the widths that it is valid from. Of formats that are the same once scaled, the first is shown.
-_FAMILIES = {"int": 2, "F2P_sr_h1": 4, "FP_e3": 5, "F2P_sr_h2": 7, "F2P_lr_h2": 7, "F3P_sr_h2": 6, "F3P_lr_h2": 6}
-_FAMILIES |= {"FP_e2": 4, "F2P_lr_h1": 4, "F2P_li_h1": 4, "F2P_si_h1": 4, "F2P_si_h2": 7, "F2P_li_h2": 7}
-_FAMILIES |= {"F3P_si_h2": 6, "F3P_li_h2": 6}
+_LEAST_BITS = {"int": 2, "F2P_sr_h1": 4, "FP_e3": 5, "F2P_sr_h2": 7, "F2P_lr_h2": 7, "F3P_sr_h2": 6, "F3P_lr_h2": 6}
+_LEAST_BITS |= {"FP_e2": 4, "F2P_lr_h1": 4, "F2P_li_h1": 4, "F2P_si_h1": 4, "F2P_si_h2": 7, "F2P_li_h2": 7}
+_LEAST_BITS |= {"F3P_si_h2": 6, "F3P_li_h2": 6}
 _FIXED = ("fp16", "bf16", "fp8_e4m3", "fp8_e5m2", "fp6_e2m3", "fp6_e3m2", "fp4", "nf4")
 _RUN = ("int", "F2P_sr_h1", "FP_e3")
 
 
 def _candidates() -> Iterator[tuple[Quantizer, list[str]]]:
     alike: dict[bytes, list[NumberFormat]] = {}
-    numbers = [number_format(name, bits) for name, least in _FAMILIES.items() for bits in _BITS if bits >= least]
+    numbers = [number_format(name, bits) for name, least in _LEAST_BITS.items() for bits in _BITS if bits >= least]
     for number in (*numbers, *map(number_format, _FIXED)):
         alike.setdefault(number.shape, []).append(number)
     for first, *others in alike.values():
@@ -45,7 +45,7 @@ def survey_formats(
     binder: Binder, binding: Binding, targets: list[Target], size_bytes: int, samples: Samples | None
 ) -> Lab:
     candidates = list(_candidates())
-    totals, by_layer = [Error() for _ in candidates], [list[float | None]() for _ in candidates]
+    totals, by_layer = [ErrorSums() for _ in candidates], [list[float | None]() for _ in candidates]
     weights, sampled = sum(target.data.size for target in targets), 0
     for target in targets:
         matrix = target.matrix()
@@ -56,12 +56,12 @@ def survey_formats(
         rows = matrix[np.random.default_rng(target.number).permutation(len(matrix))[:wanted]]
         sampled += rows.size
         for (quantizer, _), total, found in zip(candidates, totals, by_layer, strict=True):
-            error = Error().add(rows, quantizer.apply(rows))
+            error = ErrorSums().add(rows, quantizer.apply(rows))
             total.merge(error, matrix.size / rows.size)
             found.append(error.sqnr_db)
     results = [
         FormatResult(
-            family=quantizer.format.name,
+            format_name=quantizer.format.name,
             label=quantizer.format.label,
             bits=quantizer.format.bits,
             block_size=quantizer.block_size if quantizer.granularity == "block" else None,
@@ -74,7 +74,7 @@ def survey_formats(
     ]
     ranked_at, ranking, notes = Quantizer(number_format("int", 4), "channel"), list[Sensitivity](), []
     if samples:
-        tried = [index for index, result in enumerate(results) if result.family in _RUN]
+        tried = [index for index, result in enumerate(results) if result.format_name in _RUN]
         ranked = sorted(targets, key=lambda target: -target.data.size)[:MOST_RANKED]
         macs = max(binding.tally.cost[0] // max(binding.batch_size, 1), 1)
         count = max(int(RUN_MACS / macs / (len(tried) + len(ranked))), _FEWEST_SAMPLES)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autodoc_gen.errors import AutodocError, some
-from autodoc_gen.evaluation.metrics import Error
+from autodoc_gen.evaluation.metrics import ErrorSums
 from autodoc_gen.evaluation.simulation.plan import make_plan
 from autodoc_gen.evaluation.simulation.quantizer import Quantizer
 from autodoc_gen.evaluation.simulation.request import SimulationRequest
@@ -16,9 +16,9 @@ from autodoc_gen.evaluation.simulation.targets import Target, choose, find_targe
 from autodoc_gen.evaluation.simulation.trials import Progress, Trials, random_call, silently
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.io.export import write_model
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.describe import finite
-from autodoc_gen.report.simulation import Glimpse, LayerError, Prediction, SimulatedOutputs, Simulation
+from autodoc_gen.report.simulation import FirstValues, LayerError, Prediction, SimulatedOutputs, Simulation
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples, feeding, read_samples
 from autodoc_gen.system.files import replacing
@@ -30,14 +30,14 @@ _PROTOBUF_LIMIT = 2_000_000_000
 
 @dataclass
 class Simulator:
-    study: Study
+    analysis: Analysis
     request: SimulationRequest
     progress: Progress[Target] = silently
     debug: Callable[[str], None] | None = None
 
     def __post_init__(self) -> None:
-        self.binder, self.binding, self.view = self.study.binder, self.study.binding, self.study.view
-        model, layers, self.options = self.study.model, self.study.quant_layers, self.study.options
+        self.binder, self.binding, self.view = self.analysis.binder, self.analysis.binding, self.analysis.view
+        model, layers, self.options = self.analysis.model, self.analysis.quant_layers, self.analysis.options
         self.distortion = self.request.distortion()
         if model.absent_files:
             raise AutodocError(
@@ -59,7 +59,10 @@ class Simulator:
         samples = read_samples(self.options.samples) if self.options.samples and self.request.run else None
         if samples:
             feeding(self.binder, self.binding, samples)  # before the long part, since this is the user's to mend
-        total, measured = Error(), [self._measure(target) for target in self.progress(self.targets, "Changing weights")]
+        total, measured = (
+            ErrorSums(),
+            [self._measure(target) for target in self.progress(self.targets, "Changing weights")],
+        )
         for _, _, error in measured:
             total.merge(error)
         before = max(
@@ -76,7 +79,7 @@ class Simulator:
                     raise AutodocError(f"{model.path}: {str(failure).rstrip('.')}.") from failure
                 self.notes.append(f"The model could not be run: {str(failure).rstrip('.')}.")
         return Simulation(
-            path=self.study.shown_path,
+            path=self.analysis.shown_path,
             format=quantizer.format.name if quantizer else None,
             bits=quantizer.format.bits if quantizer else None,
             signed=quantizer.format.signed if quantizer else None,
@@ -106,10 +109,10 @@ class Simulator:
         except OSError as error:
             raise AutodocError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from error
 
-    def _measure(self, target: Target) -> tuple[LayerError, Glimpse, Error]:
+    def _measure(self, target: Target) -> tuple[LayerError, FirstValues, ErrorSums]:
         before = target.matrix()
         after = self.distortion.apply(before, target.number)
-        error = Error().add(before, after)
+        error = ErrorSums().add(before, after)
         if self.debug:
             self._explain(self.debug, target, before, after)
         layer = LayerError(
@@ -122,7 +125,7 @@ class Simulator:
             max_error=error.largest,
         )
         stored_order = (target.data.from_matrix(matrix).flat[:_SHOWN] for matrix in (before, after))
-        return layer, _glimpse(target.name, *stored_order).model_copy(update={"sqnr_db": error.sqnr_db}), error
+        return layer, _first_values(target.name, *stored_order).model_copy(update={"sqnr_db": error.sqnr_db}), error
 
     def _explain(self, say: Callable[[str], None], target: Target, before: Array, after: Array) -> None:
         rows, columns = before.shape
@@ -150,19 +153,19 @@ class Simulator:
             changed = trials.changed(self.targets, self.distortion)
             first, second = (each.run([trials.output, *taps], 0, 1) for each in (trials.original, changed))
             pairs = zip(shown, first[1:], second[1:], strict=True)
-            glimpses = [
-                _glimpse(layer.name, a, b)
+            layer_outputs = [
+                _first_values(layer.name, a, b)
                 for layer, a, b in pairs
                 if a is not None and b is not None and a.shape == b.shape
             ]
             if self.debug:
-                for each in glimpses:
+                for each in layer_outputs:
                     self.debug(f"output of {each.name}: SQNR {each.sqnr_db} dB, {each.before} -> {each.after}")
             found: dict[str, Any] = {
                 "outputs": SimulatedOutputs(
                     **dict(trials.compare(changed)),
                     random_input=not samples and not self.binding.request.example,
-                    first_layer=next(iter(glimpses), None),
+                    first_layer=next(iter(layer_outputs), None),
                     top_before=self._top(first[0]),
                     top_after=self._top(second[0]),
                 )
@@ -214,8 +217,8 @@ class Simulator:
         ]
 
 
-def _glimpse(name: str, before: Array, after: Array) -> Glimpse:
+def _first_values(name: str, before: Array, after: Array) -> FirstValues:
     first, second = (
         [finite(float(f"{value:.6g}") + 0.0) for value in array.flat[:_SHOWN]] for array in (before, after)
     )
-    return Glimpse(name=name, before=first, after=second, sqnr_db=Error().add(before, after).sqnr_db)
+    return FirstValues(name=name, before=first, after=second, sqnr_db=ErrorSums().add(before, after).sqnr_db)

@@ -9,13 +9,13 @@ from autodoc_gen.render.markup.figure import Figure, by_name
 from autodoc_gen.render.tables.totals import Total, by_block, by_operator
 from autodoc_gen.report import units
 from autodoc_gen.report.costs import Growth
-from autodoc_gen.report.page_data import Shown
+from autodoc_gen.report.page_data import CardData
 from autodoc_gen.report.report import Report
 
 _MOST_BARS = 10
 
 
-def cost_charts(analysis: Shown) -> dict[str, Figure]:
+def cost_charts(analysis: CardData) -> dict[str, Figure]:
     report = analysis.report
     operators, blocks = by_operator(report), by_block(report)
     stored = [Bar(name, size, palette.SERIES[0]) for name, size in report.memory_estimates.weight_bytes_by_type.items()]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from autodoc_gen.devices.device import Device
-from autodoc_gen.devices.table import FAMILIES
+from autodoc_gen.devices.table import DEVICE_CLASSES
 from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.tables import model as model_tables
 from autodoc_gen.render.tables.hardware import devices_table, estimates_table
@@ -32,7 +32,7 @@ def _print_hardware(screen: Screen, report: Report) -> None:
 def print_devices(devices: Collection[Device]) -> None:
     screen = Screen()
     screen.line("Peaks are dense, in TFLOPS or TOPS. `auto` finds this machine's own device.")
-    for family, title in FAMILIES.items():
+    for family, title in DEVICE_CLASSES.items():
         screen.table(title, devices_table(device for device in devices if device.family == family))
 
 

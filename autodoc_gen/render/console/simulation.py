@@ -7,7 +7,7 @@ from autodoc_gen.render.markup.table import Table, code, number, table
 from autodoc_gen.render.tables.comparison import decibels
 from autodoc_gen.report import units
 from autodoc_gen.report.comparison import OutputDifference
-from autodoc_gen.report.simulation import Glimpse, Prediction, Sensitivity, Simulation
+from autodoc_gen.report.simulation import FirstValues, Prediction, Sensitivity, Simulation
 
 _MOST_LAYERS = 60
 
@@ -40,9 +40,9 @@ def _effect(outputs: OutputDifference) -> str:
     return ", ".join(parts)
 
 
-def _glimpse(screen: Screen, title: str, glimpse: Glimpse) -> None:
-    screen.heading(f"{title} {glimpse.name}")
-    for label, values in (("before", glimpse.before), ("after", glimpse.after)):
+def _first_values(screen: Screen, title: str, first_values: FirstValues) -> None:
+    screen.heading(f"{title} {first_values.name}")
+    for label, values in (("before", first_values.before), ("after", first_values.after)):
         screen.line(
             f"{label:<7}" + "".join(f"{'nan' if value is None else f'{value:.5g}':>13}" for value in values), indent=2
         )
@@ -79,10 +79,10 @@ def print_simulation(result: Simulation) -> None:
     )
     title = "Layers, the worst first (--out-json has all)" if many else "Layers"
     screen.table(title, table(["Layer", ">Weights", ">SQNR", ">MSE", ">Relative error"], rows), _MOST_LAYERS)
-    _glimpse(screen, "First weights of", result.first_weights)
+    _first_values(screen, "First weights of", result.first_weights)
     if outputs := result.outputs:
         if outputs.first_layer:
-            _glimpse(screen, "First outputs of", outputs.first_layer)
+            _first_values(screen, "First outputs of", outputs.first_layer)
         _predictions(screen, "Top predictions before", outputs.top_before)
         _predictions(screen, "Top predictions after", outputs.top_after)
         given = "random input" if outputs.random_input else units.plural(outputs.samples, "sample")

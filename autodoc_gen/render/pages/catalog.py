@@ -9,13 +9,13 @@ from autodoc_gen.render.markup.templating import render
 from autodoc_gen.render.site import Files, Listing, Site
 from autodoc_gen.render.tables import model as model_tables
 from autodoc_gen.report import units
-from autodoc_gen.report.catalog import CatalogEntry
+from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.structure import SEVERITIES
 
 _HEADINGS = ["Model", "Type", "Precision", ">Parameters", ">MACs", ">Size", ">Latency", "Signals"]
 
 
-def catalog_pages(entries: list[CatalogEntry], site: Site, models_folder: str, devices: dict[str, str]) -> Files:
+def catalog_pages(entries: list[CatalogModel], site: Site, models_folder: str, devices: dict[str, str]) -> Files:
     """`devices` gives each name by id, starting with the one whose latencies are shown first."""
     figures = by_name(_chart(entries))
     listed = table(_HEADINGS, (_row(entry, site, next(iter(devices))) for entry in entries))
@@ -38,7 +38,7 @@ def error_page(listing: Listing, message: str, site: Site) -> Files:
     return {"index.md": render("error.md.j2", "html", site.templates, **context)}
 
 
-def _row(entry: CatalogEntry, site: Site, device: str) -> list[Cell | str]:
+def _row(entry: CatalogModel, site: Site, device: str) -> list[Cell | str]:
     name = Cell(entry.title, link=site.url(entry.slug), note=entry.path)
     if entry.error or not entry.architecture_type:
         return [name, *["–"] * 6, Cell("cannot be read", 1e9, tone="error")]
@@ -62,7 +62,7 @@ def _row(entry: CatalogEntry, site: Site, device: str) -> list[Cell | str]:
     ]
 
 
-def _row_data(entry: CatalogEntry, devices: dict[str, str]) -> dict[str, str]:
+def _row_data(entry: CatalogModel, devices: dict[str, str]) -> dict[str, str]:
     kind = model_tables.ARCHITECTURES[entry.architecture_type] if entry.architecture_type else "cannot be read"
     precisions = (entry.precision or "", model_tables.precision_name(entry.precision))
     return {
@@ -73,7 +73,7 @@ def _row_data(entry: CatalogEntry, devices: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _chart(entries: list[CatalogEntry]) -> Figure | None:
+def _chart(entries: list[CatalogModel]) -> Figure | None:
     from autodoc_gen.render.charts import basic as charts
 
     kinds = model_tables.ARCHITECTURES

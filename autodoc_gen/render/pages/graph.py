@@ -8,7 +8,7 @@ from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.report import units
 from autodoc_gen.report.diagram import Picture
-from autodoc_gen.report.page_data import Shown
+from autodoc_gen.report.page_data import CardData
 
 
 class Drawings(NamedTuple):
@@ -18,7 +18,7 @@ class Drawings(NamedTuple):
     """Why some picture is missing."""
 
 
-def draw_pictures(analysis: Shown, overview_only: bool = False) -> Drawings:
+def draw_pictures(analysis: CardData, overview_only: bool = False) -> Drawings:
     pictures = analysis.pictures[: 1 if overview_only else None]
     sources = {picture.id: to_dot(picture) for picture in pictures}
     drawn = layout.draw_all(sources.values())

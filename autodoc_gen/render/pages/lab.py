@@ -70,8 +70,8 @@ def _against_bits(
     points = defaultdict(list)
     for result in lab.results:
         if result.bits <= 8 and not result.block_size and (found := value(result)) is not None:
-            points[result.family].append((result.bits, found))
-    series = [charts.Series(family, *zip(*own, strict=True)) for family, own in points.items()]
+            points[result.format_name].append((result.bits, found))
+    series = [charts.Series(format_name, *zip(*own, strict=True)) for format_name, own in points.items()]
     if not series:
         return None
     alt = f"{title}. At the most bits: " + ", ".join(

@@ -13,11 +13,11 @@ from autodoc_gen.render.pages.card import card_context
 from autodoc_gen.render.pages.graph import Drawings, draw_pictures
 from autodoc_gen.render.pages.hardware import hardware_context, hardware_data
 from autodoc_gen.render.pages.quantization import layers_data, picker_data, quantization_context
-from autodoc_gen.render.pages.variants import Family
+from autodoc_gen.render.pages.variants import VariantGroup
 from autodoc_gen.render.site import Files, Listing, Site
 from autodoc_gen.render.tables import model as model_tables
 from autodoc_gen.render.tables.comparison import compare_context
-from autodoc_gen.report.page_data import Analysis
+from autodoc_gen.report.page_data import SiteData
 
 _TABS = {
     "": "Overview",
@@ -29,7 +29,7 @@ _TABS = {
 
 
 class ModelPages:
-    def __init__(self, analysis: Analysis, listing: Listing, site: Site, family: Family | None) -> None:
+    def __init__(self, analysis: SiteData, listing: Listing, site: Site, family: VariantGroup | None) -> None:
         self.analysis, self.report = analysis, analysis.report
         self.listing, self.site, self.family = listing, site, family
         self.tabs = dict(_TABS) | ({"compare": "Variants"} if family else {})

@@ -8,7 +8,7 @@ from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.text import csv_cell
 from autodoc_gen.report import units
 from autodoc_gen.report.inventory import NodeRow
-from autodoc_gen.report.page_data import Analysis
+from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import Report
 
 
@@ -32,7 +32,7 @@ def _fields(report: Report, row: NodeRow) -> list[Any]:
     ]
 
 
-def nodes_data(analysis: Analysis) -> dict[str, Any]:
+def nodes_data(analysis: SiteData) -> dict[str, Any]:
     report = analysis.report
     drawn = {box.node for picture in analysis.pictures for box in picture.boxes}
     rows = []

@@ -10,10 +10,10 @@ from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import Figure, by_name
 from autodoc_gen.render.pages.lab import lab_context
 from autodoc_gen.render.pages.operators import column
-from autodoc_gen.render.pages.variants import Family
+from autodoc_gen.render.pages.variants import VariantGroup
 from autodoc_gen.render.tables.model import Tile, precision_name
 from autodoc_gen.report import units
-from autodoc_gen.report.page_data import Analysis
+from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.quantization import LayerQuantization, Spread, TensorCoding
 
 _SCHEMES = {
@@ -27,7 +27,7 @@ _SCHEMES = {
 _COLUMNS = 32
 
 
-def quantization_context(analysis: Analysis) -> dict[str, Any]:
+def quantization_context(analysis: SiteData) -> dict[str, Any]:
     report, quantization = analysis.report, analysis.report.quantization
     schemes, layers = [_SCHEMES[name] for name in quantization.scheme.split("+")], quantization.layers
     floats = [layer for layer in layers if not layer.quantized]
@@ -63,7 +63,7 @@ def quantization_context(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _ranges(analysis: Analysis) -> Figure | None:
+def _ranges(analysis: SiteData) -> Figure | None:
     profiles = analysis.detail.weights
     rows = {
         name: np.sort(profile.channel_peaks) for name, profile in profiles.items() if max(profile.channel_peaks) > 0
@@ -125,16 +125,16 @@ def _facts(layer: LayerQuantization) -> str:
     return " · ".join(facts)
 
 
-def _all_layers(analysis: Analysis) -> list[LayerQuantization]:
+def _all_layers(analysis: SiteData) -> list[LayerQuantization]:
     return [*analysis.report.quantization.layers, *analysis.report.quantization.activation_layers]
 
 
-def histograms(analysis: Analysis) -> dict[str, Any]:
+def histograms(analysis: SiteData) -> dict[str, Any]:
     spans = {layer.name: layer.weight_range for layer in analysis.report.quantization.layers}
     return {name: [*(spans[name] or ()), profile.histogram] for name, profile in analysis.detail.weights.items()}
 
 
-def picker_data(analysis: Analysis, slug: str, family: Family | None) -> dict[str, Any]:
+def picker_data(analysis: SiteData, slug: str, family: VariantGroup | None) -> dict[str, Any]:
     own, profiles = histograms(analysis), analysis.detail.weights
     relatives = [member for member in family.members if member.slug != slug] if family else []
     base_names = family.base_names(slug) if family else None
@@ -161,7 +161,7 @@ def picker_data(analysis: Analysis, slug: str, family: Family | None) -> dict[st
     }
 
 
-def layers_data(analysis: Analysis) -> dict[str, Any]:
+def layers_data(analysis: SiteData) -> dict[str, Any]:
     def scale(declared: TensorCoding | None) -> list[str]:
         if declared is None:
             return ["float", ""]

@@ -15,11 +15,11 @@ from autodoc_gen.render.markup.templating import Flavour, render
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.pages.card import card_context
 from autodoc_gen.render.site import ASSETS, Listing
-from autodoc_gen.report.page_data import Shown
+from autodoc_gen.report.page_data import CardData
 from autodoc_gen.report.report import Report
 
 
-def plots(shown: Shown) -> dict[str, Figure]:
+def plots(shown: CardData) -> dict[str, Figure]:
     from autodoc_gen.render.charts.costs import cost_charts
     from autodoc_gen.render.pages.graph import draw_pictures
 

@@ -6,15 +6,15 @@ from autodoc_gen.report.comparison import Comparison
 from autodoc_gen.report.record import Record
 
 
-class Relative(Record):
+class GroupMember(Record):
     slug: str
     title: str
     histograms: dict[str, Any]
     """Each layer's range and histogram, under the name that the layer has in the base."""
 
 
-class Family(Record):
-    members: list[Relative]
+class VariantGroup(Record):
+    members: list[GroupMember]
     """The base first."""
     comparison: Comparison
 

@@ -9,7 +9,7 @@ from autodoc_gen.errors import some
 from autodoc_gen.render.markup.table import Cell, Table, code, number, table
 from autodoc_gen.render.tables.model import precision_name
 from autodoc_gen.report import units
-from autodoc_gen.report.comparison import Comparison, Figures, Other
+from autodoc_gen.report.comparison import ComparedModel, Comparison, ModelFigures
 
 
 def decibels(value: float | None, identical: bool | None = False) -> Cell:
@@ -37,10 +37,10 @@ def figures_table(comparison: Comparison, names: Sequence[str]) -> Table:
             cells.append(Cell(f"{cell.text} ({value / reference:.2f}×)") if changed else cell)
         return cells
 
-    def of_others(label: str, cell: Callable[[Other], Cell | str]) -> list[Cell | str]:
+    def of_others(label: str, cell: Callable[[ComparedModel], Cell | str]) -> list[Cell | str]:
         return [label, "", *map(cell, others)]
 
-    every: list[Figures] = [base, *others]
+    every: list[ModelFigures] = [base, *others]
     rows: list[list[Cell | str]] = [
         ["Weights", *(precision_name(each.precision) for each in every)],
         ["Scheme", *(each.scheme.replace("_", " ").replace("none", "float") for each in every)],
@@ -72,7 +72,7 @@ def figures_table(comparison: Comparison, names: Sequence[str]) -> Table:
     return table(["Figure", *(f">{name}" for name in names)], rows)
 
 
-def layers_table(other: Other, worst_first: bool = False, most: int | None = None) -> Table:
+def layers_table(other: ComparedModel, worst_first: bool = False, most: int | None = None) -> Table:
     tapped = any(layer.activation_sqnr_db is not None for layer in other.layers)
     layers = [layer for layer in other.layers if not layer.identical or (layer.activation_sqnr_db and not worst_first)]
     layers = [layer for layer in layers if layer.identical is not None or layer.activation_sqnr_db is not None]
@@ -90,7 +90,7 @@ def layers_table(other: Other, worst_first: bool = False, most: int | None = Non
     return table(["Layer", ">Weight SQNR", ">Largest error", *([">Output SQNR"] if tapped else [])], rows)
 
 
-def findings(other: Other) -> list[str]:
+def findings(other: ComparedModel) -> list[str]:
     changed = other.changed_layers
     found = []
     if len(changed) > 6 and {layer.identical for layer in other.layers} == {False}:

@@ -5,12 +5,12 @@ from sites import Project
 
 from autodoc_gen.config.options import Options
 from autodoc_gen.evaluation.simulation import lab as module
-from autodoc_gen.pipeline.analysis import Study
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_site
 
 
 def lab_of(model, **options):
-    lab = for_site(Study(model, Options(hardware=("t4",), **options))).detail.lab
+    lab = for_site(Analysis(model, Options(hardware=("t4",), **options))).detail.lab
     return lab, {result.label: result for result in lab.results if not result.block_size}
 
 
