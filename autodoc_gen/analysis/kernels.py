@@ -6,7 +6,7 @@ from typing import Literal
 
 from autodoc_gen.analysis.blocks.block import Block, short_name
 from autodoc_gen.analysis.compute import flops_of
-from autodoc_gen.devices.device import Precision
+from autodoc_gen.config.precision import Precision
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.flow import Origin
 from autodoc_gen.graph.logical.layers import Layer

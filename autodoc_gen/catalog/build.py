@@ -15,7 +15,7 @@ from autodoc_gen.catalog.variants import Member, find_bases
 from autodoc_gen.catalog.workers import Pool
 from autodoc_gen.config.options import Options
 from autodoc_gen.config.settings import Llm, Settings
-from autodoc_gen.devices.table import all_devices, find_device
+from autodoc_gen.devices.table import all_devices, check_devices, find_device
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.markup.text import printable
@@ -59,6 +59,7 @@ class Catalog:
 
 
 def build_catalog(settings: Settings, site: Site) -> Catalog:
+    check_devices(settings)
     if settings.templates_dir and not settings.templates_dir.is_dir():
         raise AutodocError(
             f"templates_dir: there is no folder {settings.templates_dir}. Create it, or drop the setting."

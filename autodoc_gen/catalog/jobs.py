@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from autodoc_gen.catalog.cache import Bundle
+from autodoc_gen.catalog.site_data import for_site
 from autodoc_gen.config.options import Options
 from autodoc_gen.evaluation.compare.comparison import compare
 from autodoc_gen.graph.io.load import load
 from autodoc_gen.llm.digest import digest
 from autodoc_gen.pipeline.analysis import Analysis
-from autodoc_gen.pipeline.page_data import for_site
 from autodoc_gen.render.pages.catalog import catalog_pages
 from autodoc_gen.render.pages.model import ModelPages
 from autodoc_gen.render.pages.quantization import histograms

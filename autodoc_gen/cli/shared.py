@@ -98,8 +98,13 @@ def hardware_flags(command: F) -> F:
 def site_settings(config_file: Path | None) -> "Settings":
     from autodoc_gen.config.settings import load_config, settings_of
     from autodoc_gen.config.sidecar import LOCAL
+    from autodoc_gen.devices.table import check_devices
 
-    return settings_of(load_config(config_file)) if config_file else LOCAL
+    if not config_file:
+        return LOCAL
+    settings = settings_of(load_config(config_file))
+    check_devices(settings)
+    return settings
 
 
 def analyse(model: Path, flags: dict[str, Any], outputs: tuple[Path | None, ...] = ()) -> "Analysis":

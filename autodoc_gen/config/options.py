@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
+from autodoc_gen.config.precision import PrecisionName
 from autodoc_gen.config.values import Count, GivenShape, Positive, Share, Size, Strict, Words
-from autodoc_gen.devices.device import Precision
 from autodoc_gen.errors import did_you_mean, some
 from autodoc_gen.report.risk_kinds import KINDS
 
@@ -21,11 +21,6 @@ def _known_risks(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 RiskIds = Annotated[Words, AfterValidator(_known_risks)]
-
-
-PrecisionName = Annotated[
-    Precision, BeforeValidator(lambda name: str(name).lower().replace("bfloat", "bf").replace("float", "fp"))
-]
 
 
 class Thresholds(Strict):

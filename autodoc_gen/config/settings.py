@@ -8,10 +8,12 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field
 from yaml_env_tag import construct_env_tag
 
-from autodoc_gen.config.options import PrecisionName, RiskIds, Thresholds
+from autodoc_gen.config.options import RiskIds, Thresholds
+from autodoc_gen.config.precision import PrecisionName
 from autodoc_gen.config.values import Positive, Size, Strict, Words, validated
-from autodoc_gen.devices.table import SITE_DEFAULT, all_devices, find_device
 from autodoc_gen.errors import AutodocError
+
+_CARD_DEVICES = ("a100-80gb", "h100", "l4", "t4", "rtx4090", "rtx3060", "jetson-agx-orin-64gb", "jetson-orin-nano-8gb")
 
 
 def _inside_site(folder: str) -> str:
@@ -44,7 +46,7 @@ class Settings(Strict):
     """The batch size for every model whose sidecar sets none. By default, the model's own, or 1."""
     dims: dict[str, Size] = {}
     """Sizes of named dimensions, for every model that has them. A sidecar's `dims` win."""
-    hardware: Annotated[Words, Field(min_length=1)] = SITE_DEFAULT
+    hardware: Annotated[Words, Field(min_length=1)] = _CARD_DEVICES
     """The devices on each card. The hardware page has all of them."""
     precision: PrecisionName | None = None
     """fp32, tf32, fp16, bf16, fp8 or int8. By default, each model's own."""
@@ -109,15 +111,5 @@ def read_settings(data: Any, config_file: Path) -> Settings:
     """The settings, with their paths made absolute."""
     where = f"{config_file.name}: extra.autodoc"
     settings = validated(Settings, {} if data is None else data, where)
-    try:
-        devices = all_devices(settings.devices)
-        for name in settings.hardware:
-            if name.lower() == "auto":
-                raise AutodocError(
-                    "hardware: a site must not depend on the machine that builds it. Name devices, not 'auto'."
-                )
-            find_device(name, devices)
-    except AutodocError as error:
-        raise AutodocError(f"{where}: {error}") from error
     paths = {name: config_file.absolute().parent / value for name, value in settings if isinstance(value, Path)}
     return settings.model_copy(update=paths)

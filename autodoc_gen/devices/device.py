@@ -1,14 +1,11 @@
 """One device's published figures."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from autodoc_gen.config.precision import Precision
 from autodoc_gen.config.values import Strict
-
-Precision = Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8"]
-PRECISIONS: tuple[Precision, ...] = get_args(Precision)
-BITS: dict[Precision, int] = {"fp32": 32, "tf32": 32, "fp16": 16, "bf16": 16, "fp8": 8, "int8": 8}
 
 _NEXT_BEST: dict[Precision, Precision] = {"int8": "fp16", "fp8": "fp16", "bf16": "fp16", "fp16": "fp32", "tf32": "fp32"}
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.values import validated
 from autodoc_gen.devices.device import Device
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 
-SITE_DEFAULT = ("a100-80gb", "h100", "l4", "t4", "rtx4090", "rtx3060", "jetson-agx-orin-64gb", "jetson-orin-nano-8gb")
 DEVICE_CLASSES = {"datacenter": "Data centre", "consumer": "Consumer", "jetson": "Jetson", "cpu": "CPU"}
 
 _FILLER = re.compile(r"nvidia|geforce|tesla|jetson|[\W_]")
@@ -57,6 +57,20 @@ def all_devices(own: Mapping[str, Mapping[str, Any]]) -> dict[str, Device]:
         given = {key: value for key, value in fields.items() if key != "like"}
         devices[name] = validated(Device, base | {"name": name} | given | {"id": name}, f"devices.{name}")
     return devices
+
+
+def check_devices(settings: Settings) -> None:
+    """Refuse a site whose own devices are wrong, or that names one which does not exist."""
+    try:
+        devices = all_devices(settings.devices)
+        for name in settings.hardware:
+            if name.lower() == "auto":
+                raise AutodocError(
+                    "hardware: a site must not depend on the machine that builds it. Name devices, not 'auto'."
+                )
+            find_device(name, devices)
+    except AutodocError as error:
+        raise AutodocError(f"extra.autodoc: {error}") from error
 
 
 def _plain(name: str) -> str:

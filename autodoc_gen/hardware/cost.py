@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from autodoc_gen.analysis.kernels import Kernel
-from autodoc_gen.devices.device import BITS, PRECISIONS, Device, Precision
+from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
+from autodoc_gen.devices.device import Device
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.hardware.profile import CostProfile
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autodoc_gen.devices.device import BITS, PRECISIONS, Device, Precision
+from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
+from autodoc_gen.devices.device import Device
 from autodoc_gen.hardware.cost import KernelColumns, Times, kernel_times
 from autodoc_gen.hardware.profile import fitted
 from autodoc_gen.report.hardware import Bottleneck, DeviceRuns, HardwareDetail, HardwareEstimate, KernelCost, Vram

@@ -5,7 +5,7 @@ import math
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.kernels import find_kernels, float_precision
 from autodoc_gen.analysis.parameters import Parameters
-from autodoc_gen.devices.device import Precision
+from autodoc_gen.config.precision import Precision
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binder, Binding

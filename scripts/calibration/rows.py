@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autodoc_gen.config.options import Options
-from autodoc_gen.devices.device import Device, Precision
+from autodoc_gen.config.precision import Precision
+from autodoc_gen.devices.device import Device
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.hardware.cost import KernelColumns
 from autodoc_gen.pipeline.analysis import Analysis

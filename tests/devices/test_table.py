@@ -3,7 +3,8 @@ import csv
 import pytest
 
 from autodoc_gen import AutodocError
-from autodoc_gen.devices.table import SITE_DEFAULT, all_devices, built_in, find_device, rows
+from autodoc_gen.config.settings import Settings
+from autodoc_gen.devices.table import all_devices, built_in, find_device, rows
 
 TOY = {"memory_gb": 4, "bandwidth_gbs": 100, "fp32_tflops": 1}
 
@@ -11,7 +12,7 @@ TOY = {"memory_gb": 4, "bandwidth_gbs": 100, "fp32_tflops": 1}
 def test_there_are_37_devices_with_sources_and_a_cpu():
     assert len(rows()) == 37 and all(row["source"] for row in rows())
     assert list(built_in()) == [*(row["id"] for row in rows()), "cpu"]
-    assert {built_in()[key].family for key in SITE_DEFAULT} == {"datacenter", "consumer", "jetson"}
+    assert {built_in()[key].family for key in Settings().hardware} == {"datacenter", "consumer", "jetson"}
 
 
 def test_the_figures_are_the_published_ones(shared):

@@ -12,11 +12,12 @@ from nets import Net, mlp
 from onnx import helper, numpy_helper
 
 from autodoc_gen import AutodocError, compare_models, inspect_model, simulate
+from autodoc_gen.catalog.site_data import for_site
 from autodoc_gen.config.options import Options
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.attributes import check_attributes
 from autodoc_gen.pipeline.analysis import Analysis
-from autodoc_gen.pipeline.page_data import for_card, for_site
+from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.render.charts.costs import cost_charts
 
 f32 = np.float32

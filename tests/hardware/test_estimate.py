@@ -5,7 +5,7 @@ from pytest import approx
 
 from autodoc_gen import inspect_model
 from autodoc_gen.config.options import Options
-from autodoc_gen.devices.device import PRECISIONS
+from autodoc_gen.config.precision import PRECISIONS
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.hardware.estimate import estimate, survey
 from autodoc_gen.pipeline.analysis import Analysis

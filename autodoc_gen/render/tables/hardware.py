@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from autodoc_gen.devices.device import PRECISIONS, Device
+from autodoc_gen.config.precision import PRECISIONS
+from autodoc_gen.devices.device import Device
 from autodoc_gen.render.markup.table import Cell, Table, number, share, table
 from autodoc_gen.report import units
 from autodoc_gen.report.hardware import HardwareEstimate

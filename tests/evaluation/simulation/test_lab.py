@@ -3,10 +3,10 @@ from nets import Net, mlp, run
 from pytest import approx
 from sites import Project
 
+from autodoc_gen.catalog.site_data import for_site
 from autodoc_gen.config.options import Options
 from autodoc_gen.evaluation.simulation import lab as module
 from autodoc_gen.pipeline.analysis import Analysis
-from autodoc_gen.pipeline.page_data import for_site
 
 
 def lab_of(model, **options):
