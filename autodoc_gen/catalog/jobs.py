@@ -1,5 +1,6 @@
 """The work that a build hands to its workers. Each job gives text files, ready for the cache."""
 
+import functools
 import json
 from collections import Counter
 from pathlib import Path
@@ -12,6 +13,7 @@ from autodoc_gen.evaluation.compare.comparison import compare
 from autodoc_gen.graph.io.load import load
 from autodoc_gen.llm.digest import digest
 from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.pages.catalog import catalog_pages
 from autodoc_gen.render.pages.model import ModelPages
 from autodoc_gen.render.pages.quantization import histograms
@@ -43,7 +45,7 @@ def analyse(file: Path, options: Options, shown_path: str) -> Bundle:
 
 def _figures(analysis: SiteData) -> dict[str, Any]:
     """The fields of a catalog entry that come from the analysis."""
-    report, hardware, latencies = analysis.report, analysis.detail.hardware, {}
+    report, hardware, latencies = analysis.report, analysis.hardware, {}
     for device in hardware.devices:
         runs = device.at(hardware.choice)
         milliseconds, _, _, bottleneck = runs[hardware.batches.index(report.assumptions.batch_size)]
@@ -76,11 +78,17 @@ def family(members: list[tuple[Path, Options, Listing, str]]) -> Bundle:
     return {"family": VariantGroup(members=relatives, comparison=comparison).model_dump_json()}
 
 
+@functools.cache
+def _worker_layout() -> Layout:
+    """One for all the models of this worker. Its process ends with the worker."""
+    return Layout()
+
+
 def pages(analysis: str, listing: Listing, site: Site, relatives: str | None, summary: LlmSummary | None) -> Bundle:
     found = VariantGroup.model_validate_json(relatives) if relatives else None
     shown = SiteData.model_validate_json(analysis)
     shown = shown.model_copy(update={"report": shown.report.model_copy(update={"llm_summary": summary})})
-    return ModelPages(shown, listing, site, found).files()
+    return ModelPages(shown, listing, site, found, _worker_layout()).files()
 
 
 def catalog(entries: list[CatalogModel], site: Site, models_folder: str, devices: dict[str, str]) -> Bundle:

@@ -9,19 +9,19 @@ from autodoc_gen.hardware.estimate import survey
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.quantization.describe import profile
-from autodoc_gen.report.page_data import SiteData, SiteExtras
+from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.simulation import Lab
 from autodoc_gen.runtime.samples import feeding, read_samples
 
 
 def for_site(analysis: Analysis) -> SiteData:
     devices = all_devices(analysis.options.devices) | {device.id: device for device in analysis.devices}
-    detail = SiteExtras(
+    return SiteData(
+        **dict(for_card(analysis)),
         weights={each.record.name: found for each in analysis.decoded_layers if (found := profile(each))},
         lab=_lab(analysis),
         hardware=survey(analysis.workload, analysis.devices[0], devices.values(), analysis.options.precision),
     )
-    return SiteData(**dict(for_card(analysis)), detail=detail)
 
 
 def _lab(analysis: Analysis) -> Lab | None:

@@ -30,7 +30,8 @@ def graph(model: Path, output: Path, detail: str | None, block: str | None, **fl
         raise AutodocError(f"{output}: the ending chooses the format. Use .svg, .png or .dot.")
     if block and detail:
         raise AutodocError("--block draws one block's operators, so --detail does not go with it. Drop one.")
-    from autodoc_gen.render.charts import dot, layout
+    from autodoc_gen.render.charts import dot
+    from autodoc_gen.render.charts.layout import Layout
     from autodoc_gen.system.child import ChildFailed
 
     analysis = shared.analyse(model, flags, (output,))
@@ -38,7 +39,8 @@ def graph(model: Path, output: Path, detail: str | None, block: str | None, **fl
         _block(analysis, block) if block else _whole(analysis, detail or "overview"), background="white"
     )
     try:
-        shared.write(output, source if kind == "dot" else layout.draw(source, kind))
+        with Layout() as layout:
+            shared.write(output, source if kind == "dot" else layout.draw(source, kind))
     except ChildFailed as error:
         raise AutodocError(f"{model}: layout was stopped: {error}. Ask for less detail, or write .dot.") from error
 

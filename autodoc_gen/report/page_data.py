@@ -14,16 +14,15 @@ class CardData(Record):
 
     report: Report
     pictures: list[Picture]
+    """The overview first."""
     growth: list[Growth]
 
 
-class SiteExtras(Record):
+class SiteData(CardData):
+    """A card's data with what the model's other pages need."""
+
     weights: dict[str, WeightProfile]
+    """By the name of each layer whose weights could be read."""
     hardware: HardwareDetail
     lab: Lab | None
-
-
-class SiteData(CardData):
-    """With what only a site's pages need."""
-
-    detail: SiteExtras
+    """What quantizing would cost. Only a float model has it."""

@@ -1,6 +1,5 @@
 """Lays pictures out with Graphviz, in a child process and against the clock."""
 
-import atexit
 import os
 import re
 import sys
@@ -8,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 from autodoc_gen.system.child import Child, ChildFailed
 
@@ -16,27 +16,48 @@ SECONDS = 20.0
 SECONDS_IN_ALL = 60.0
 """For all the pictures of one model."""
 
-_child = Child()
-atexit.register(_child.close)
+_COMMENTS_AND_TITLES = re.compile(r"<!--.*?-->\n?|<title>.*?</title>\n?", re.DOTALL)
 
 
-def draw(dot: str, kind: str, seconds: float = SECONDS) -> bytes:
-    return _child.call(_draw, dot, kind, seconds=seconds)
+class Layout:
+    """Graphviz in a process of its own, which starts with the first picture and lasts until `close`.
 
+    Starting it takes a tenth of a second or more, so keep one for many models.
+    """
 
-def draw_all(sources: Iterable[str]) -> dict[str, str | ChildFailed]:
-    """The SVG of each distinct DOT text, or why there is none. Repeated layers are laid out once."""
-    drawn: dict[str, str | ChildFailed] = {}
-    deadline = time.monotonic() + SECONDS_IN_ALL
-    for dot in dict.fromkeys(sources):
-        try:
+    def __init__(self) -> None:
+        self._child = Child()
+
+    def draw(self, dot: str, kind: str, seconds: float = SECONDS) -> bytes:
+        """One picture, as `svg` or `png`. Raises `ChildFailed` if Graphviz crashes or takes too long."""
+        return self._child.call(_draw, dot, kind, seconds=seconds)
+
+    def draw_all(self, sources: Iterable[str]) -> dict[str, str | ChildFailed]:
+        """The SVG of each distinct DOT text, or why there is none. Repeated layers are laid out once."""
+        drawn: dict[str, str | ChildFailed] = {}
+        deadline = time.monotonic() + SECONDS_IN_ALL
+        for dot in dict.fromkeys(sources):
             if time.monotonic() > deadline:
-                raise ChildFailed(f"the model's pictures took more than {SECONDS_IN_ALL:g} s")
-            # The titles would show internal ids as tooltips.
-            drawn[dot] = re.sub(r"<!--.*?-->\n?|<title>.*?</title>\n?", "", draw(dot, "svg").decode(), flags=re.DOTALL)
-        except ChildFailed as error:
-            drawn[dot] = error
-    return drawn
+                drawn[dot] = ChildFailed(f"the model's pictures took more than {SECONDS_IN_ALL:g} s")
+                continue
+            try:
+                svg = self.draw(dot, "svg").decode()
+            except ChildFailed as error:
+                drawn[dot] = error
+            else:
+                # The titles would show internal ids as tooltips.
+                drawn[dot] = _COMMENTS_AND_TITLES.sub("", svg)
+        return drawn
+
+    def close(self) -> None:
+        """End the process, if it was started."""
+        self._child.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def _draw(dot: str, kind: str) -> bytes:

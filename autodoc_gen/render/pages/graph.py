@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from autodoc_gen.render.charts import layout
 from autodoc_gen.render.charts.dot import to_dot
+from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.report import units
@@ -18,7 +18,7 @@ class Drawings(NamedTuple):
     """Why some picture is missing."""
 
 
-def draw_pictures(analysis: CardData, overview_only: bool = False) -> Drawings:
+def draw_pictures(analysis: CardData, layout: Layout, overview_only: bool = False) -> Drawings:
     pictures = analysis.pictures[: 1 if overview_only else None]
     sources = {picture.id: to_dot(picture) for picture in pictures}
     drawn = layout.draw_all(sources.values())

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from autodoc_gen.render.charts.comparison import comparison_charts
 from autodoc_gen.render.charts.costs import cost_charts
+from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.markup.figure import by_name, svg_files
 from autodoc_gen.render.markup.templating import render
 from autodoc_gen.render.markup.text import script
@@ -29,7 +30,10 @@ _TABS = {
 
 
 class ModelPages:
-    def __init__(self, analysis: SiteData, listing: Listing, site: Site, family: VariantGroup | None) -> None:
+    def __init__(
+        self, analysis: SiteData, listing: Listing, site: Site, family: VariantGroup | None, layout: Layout
+    ) -> None:
+        self.layout = layout
         self.analysis, self.report = analysis, analysis.report
         self.listing, self.site, self.family = listing, site, family
         self.tabs = dict(_TABS) | ({"compare": "Variants"} if family else {})
@@ -37,7 +41,7 @@ class ModelPages:
             del self.tabs["quantization"]
 
     def files(self) -> Files:
-        drawings = draw_pictures(self.analysis)
+        drawings = draw_pictures(self.analysis, self.layout)
         return (
             self._card(drawings)
             | self._operators()
@@ -92,7 +96,7 @@ class ModelPages:
         return self._page("quantization", "quantization.md.j2", data, **quantization_context(self.analysis))
 
     def _hardware(self) -> Files:
-        detail = self.analysis.detail.hardware
+        detail = self.analysis.hardware
         context = hardware_context(self.report, detail, self._node_link("../operators"))
         return self._page(
             "hardware", "hardware.md.j2", {"hardware.js": script(hardware_data(self.report, detail))}, **context

@@ -50,9 +50,7 @@ def quantization_context(analysis: SiteData) -> dict[str, Any]:
         still_float.append(f"{units.plural(len(products), 'product')} of two activations, as in attention")
     undecoded = units.plural(sum(bool(layer.undecoded) for layer in layers), "layer")
     reasons = sorted({reason for layer in layers for reason in layer.undecoded.values()})
-    lab, lab_figures = (
-        lab_context(analysis.detail.lab, report.metadata.total_bytes) if analysis.detail.lab else (None, {})
-    )
+    lab, lab_figures = lab_context(analysis.lab, report.metadata.total_bytes) if analysis.lab else (None, {})
     return {
         "lead": " ".join(text for _, text in schemes),
         "tiles": tiles if quantized else [],
@@ -64,7 +62,7 @@ def quantization_context(analysis: SiteData) -> dict[str, Any]:
 
 
 def _ranges(analysis: SiteData) -> Figure | None:
-    profiles = analysis.detail.weights
+    profiles = analysis.weights
     rows = {
         name: np.sort(profile.channel_peaks) for name, profile in profiles.items() if max(profile.channel_peaks) > 0
     }
@@ -131,11 +129,11 @@ def _all_layers(analysis: SiteData) -> list[LayerQuantization]:
 
 def histograms(analysis: SiteData) -> dict[str, Any]:
     spans = {layer.name: layer.weight_range for layer in analysis.report.quantization.layers}
-    return {name: [*(spans[name] or ()), profile.histogram] for name, profile in analysis.detail.weights.items()}
+    return {name: [*(spans[name] or ()), profile.histogram] for name, profile in analysis.weights.items()}
 
 
 def picker_data(analysis: SiteData, slug: str, family: VariantGroup | None) -> dict[str, Any]:
-    own, profiles = histograms(analysis), analysis.detail.weights
+    own, profiles = histograms(analysis), analysis.weights
     relatives = [member for member in family.members if member.slug != slug] if family else []
     base_names = family.base_names(slug) if family else None
     layers = []

@@ -10,6 +10,7 @@ import markdown
 import yaml
 from markupsafe import Markup
 
+from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.markup.figure import Figure, by_name
 from autodoc_gen.render.markup.templating import Flavour, render
 from autodoc_gen.render.markup.text import printable
@@ -23,7 +24,8 @@ def plots(shown: CardData) -> dict[str, Figure]:
     from autodoc_gen.render.charts.costs import cost_charts
     from autodoc_gen.render.pages.graph import draw_pictures
 
-    return cost_charts(shown) | by_name(draw_pictures(shown, overview_only=True).overview)
+    with Layout() as layout:
+        return cost_charts(shown) | by_name(draw_pictures(shown, layout, overview_only=True).overview)
 
 
 def _body(
