@@ -5,7 +5,7 @@ import math
 from autodoc_gen.devices.table import all_devices
 from autodoc_gen.evaluation.simulation.lab import survey_formats
 from autodoc_gen.evaluation.simulation.targets import find_targets
-from autodoc_gen.hardware.estimate import survey
+from autodoc_gen.hardware.survey import survey
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.quantization.describe import profile

@@ -5,14 +5,15 @@ import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.values import validated
+from autodoc_gen.devices import classes
 from autodoc_gen.devices.device import Device
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 
-DEVICE_CLASSES = {"datacenter": "Data centre", "consumer": "Consumer", "jetson": "Jetson", "cpu": "CPU"}
+DEVICE_CLASSES = {name: each.title for name, each in classes.DEVICE_CLASSES.items()}
 
 _FILLER = re.compile(r"nvidia|geforce|tesla|jetson|[\W_]")
 _SIZE = re.compile(r"\b(\d+) ?g(?:i?b)?\b|(?<=\d)[- ](\d{1,3})$")
@@ -20,7 +21,7 @@ _BOARD = re.compile(r"(sxm|pcie)\d?")
 
 
 def cpu(name: str, cores: int, mhz: float, lanes: int, int8_gain: int, memory_gb: float) -> Device:
-    """Two fused multiply-add units a core, each of `lanes` floats."""
+    """A CPU with two fused multiply-add units a core, each of `lanes` floats."""
     tflops = cores * mhz * lanes * 4 / 1e6
     return Device(
         id="cpu",
@@ -38,24 +39,34 @@ def cpu(name: str, cores: int, mhz: float, lanes: int, int8_gain: int, memory_gb
 
 @functools.cache
 def rows() -> list[dict[str, str]]:
+    """The table as it is written, with the columns that a `Device` does not have."""
     with (Path(__file__).parent / "devices.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 
 @functools.cache
 def built_in() -> dict[str, Device]:
-    listed = [Device.model_validate({k: v for k, v in row.items() if v and k in Device.model_fields}) for row in rows()]
+    """The table's devices and a generic CPU, by id."""
+    listed = [_from_row(row) for row in rows()]
     generic = cpu("Generic CPU (2 cores, AVX2)", cores=2, mhz=3000, lanes=8, int8_gain=2, memory_gb=16)
     return {device.id: device for device in (*listed, generic)}
 
 
+def _from_row(row: dict[str, str]) -> Device:
+    return Device.model_validate({key: value for key, value in row.items() if value and key in Device.model_fields})
+
+
 def all_devices(own: Mapping[str, Mapping[str, Any]]) -> dict[str, Device]:
-    """With the user's own, each of which may start from another with `like`."""
+    """The built-in devices and the user's own, each of which may start from another with `like`."""
     devices = dict(built_in())
-    for name, fields in own.items():
-        base = find_device(str(fields["like"]), devices).model_dump(exclude_none=True) if "like" in fields else {}
-        given = {key: value for key, value in fields.items() if key != "like"}
-        devices[name] = validated(Device, base | {"name": name} | given | {"id": name}, f"devices.{name}")
+    for name, given in own.items():
+        fields: dict[str, Any] = {}
+        if "like" in given:
+            fields = find_device(str(given["like"]), devices).model_dump(exclude_none=True)
+        fields["name"] = name
+        fields |= {key: value for key, value in given.items() if key != "like"}
+        fields["id"] = name
+        devices[name] = validated(Device, fields, f"devices.{name}")
     return devices
 
 
@@ -77,38 +88,69 @@ def _plain(name: str) -> str:
     return _FILLER.sub("", name.lower())
 
 
-def _parts(name: str) -> tuple[str, str | None, float | None]:
-    """The chip, its board and its gigabytes: `A100-SXM4-40GB` is `a100`, `sxm` and 40."""
+class _NameParts(NamedTuple):
+    """`A100-SXM4-40GB` is `a100`, `sxm` and 40."""
+
+    chip: str
+    board: str | None
+    gigabytes: float | None
+
+
+def _parts(name: str) -> _NameParts:
     text = name.lower().replace("_", " ")
-    size, board = _SIZE.search(text), _BOARD.search(text)
+    size = _SIZE.search(text)
+    board = _BOARD.search(text)
     chip = _plain(_BOARD.sub("", _SIZE.sub("", text))).removeprefix("rtx")
-    return chip, board[1] if board else None, float(size[1] or size[2]) if size else None
+    return _NameParts(chip, board[1] if board else None, float(size[1] or size[2]) if size else None)
 
 
 def _words(name: str) -> set[str]:
     return {word for word in re.split(r"[\W_]+", name.lower()) if _plain(word)}
 
 
+def _spellings(devices: Mapping[str, Device]) -> dict[str, list[str]]:
+    """Each device's id, its name, and what nvidia-smi calls it. Jetsons all print much the same."""
+    printed = {row["id"]: row["nvidia_smi_names"].split("|") for row in rows() if row["family"] != "jetson"}
+    return {key: [key, device.name, *printed.get(key, ())] for key, device in devices.items()}
+
+
+def _is_that_model(wanted: _NameParts, device: Device, spellings: list[str]) -> bool:
+    """Whether a device of the right chip has the size and the board, as far as those are named."""
+    boards = {_parts(text).board for text in spellings} - {None}
+    board_agrees = not wanted.board or not boards or wanted.board in boards
+    return board_agrees and wanted.gigabytes in (None, device.memory_gb)
+
+
 def find_device(name: str, devices: Mapping[str, Device]) -> Device:
     """Names match whole: an L4 is no L40, and a 4090 Laptop is no 4090. Without a size, the larger model is meant."""
     if name in devices:
         return devices[name]
-    printed = {row["id"]: row["nvidia_smi_names"].split("|") for row in rows() if row["family"] != "jetson"}
-    spellings = {key: (key, device.name, *printed.get(key, ())) for key, device in devices.items()}
-    chip, board, size = _parts(name)
-    found = [key for key, texts in spellings.items() if _plain(name) in filter(None, map(_plain, texts))]
-    same_chip = [key for key, texts in spellings.items() if chip and chip in (_parts(text)[0] for text in texts)]
-    for key in same_chip:
-        boards = {_parts(text)[1] for text in spellings[key]} - {None}
-        if size in (None, devices[key].memory_gb) and (not board or not boards or board in boards):
-            found.append(key)
-    containing = [key for key in devices if _words(name) and _words(name) <= _words(key)]
-    if found or len(containing) == 1:
-        return devices[(found or containing)[0]]
-    contained = [key for key in devices if _parts(key)[0] in _words(name)]
-    if near := same_chip or containing or contained:
-        hint = f" Did you mean {' or '.join(map(repr, near))}?" if len(near) < 4 else f" There are: {some(near)}."
-    else:
-        typed = re.sub(r"nvidia |geforce |tesla ", "", name.lower()).replace(" ", "-")
-        hint = did_you_mean(typed, [*devices, "auto"]) or f" There are: {some(devices, 5)}."
+    spellings = _spellings(devices)
+    wanted = _parts(name)
+    words = _words(name)
+
+    same_name = [key for key, texts in spellings.items() if _plain(name) and _plain(name) in map(_plain, texts)]
+    same_chip = [key for key, texts in spellings.items() if wanted.chip and wanted.chip in _chips(texts)]
+    same_model = [key for key in same_chip if _is_that_model(wanted, devices[key], spellings[key])]
+    with_all_words = [key for key in devices if words and words <= _words(key)]
+    if same_name or same_model:
+        return devices[(same_name or same_model)[0]]
+    if len(with_all_words) == 1:
+        return devices[with_all_words[0]]
+
+    chip_is_mentioned = [key for key in devices if _parts(key).chip in words]
+    hint = _hint(name, same_chip or with_all_words or chip_is_mentioned, devices)
     raise AutodocError(f"there is no device '{name}'.{hint} --list-hardware lists them all.")
+
+
+def _chips(spellings: list[str]) -> set[str]:
+    return {_parts(text).chip for text in spellings}
+
+
+def _hint(name: str, relatives: list[str], devices: Mapping[str, Device]) -> str:
+    if len(relatives) > 3:
+        return f" There are: {some(relatives)}."
+    if relatives:
+        return f" Did you mean {' or '.join(map(repr, relatives))}?"
+    as_id = re.sub(r"nvidia |geforce |tesla ", "", name.lower()).replace(" ", "-")
+    return did_you_mean(as_id, [*devices, "auto"]) or f" There are: {some(devices, 5)}."

@@ -1,190 +1,152 @@
-"""Latency, memory and bottleneck of one model on any device."""
+"""Latency, memory and bottleneck of one model on one device."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
+from autodoc_gen.config.precision import BITS, Precision
 from autodoc_gen.devices.device import Device
-from autodoc_gen.hardware.cost import KernelColumns, Times, kernel_times
-from autodoc_gen.hardware.profile import fitted
-from autodoc_gen.report.hardware import Bottleneck, DeviceRuns, HardwareDetail, HardwareEstimate, KernelCost, Vram
+from autodoc_gen.hardware.cost import KernelColumns, kernel_times
+from autodoc_gen.hardware.profile import fitted_profile
+from autodoc_gen.hardware.workload import Workload
+from autodoc_gen.report.hardware import Bottleneck, HardwareEstimate, Vram
 
-OVERHEAD_BYTES = {"datacenter": 600e6, "consumer": 600e6, "jetson": 1300e6, "cpu": 100e6}
-"""Assumed, not measured: a context, libraries and workspace, and on a Jetson the system that shares the memory."""
-
-_BATCHES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
-_CAUSES: tuple[Bottleneck, ...] = ("compute", "memory_bandwidth", "launch_overhead")
-_MOST_KERNELS = 400
+_LEAST_SHARE = 0.01
+"""A precision with less of the arithmetic than this is not worth naming."""
 
 
-@dataclass(frozen=True)
-class Workload:
-    """What a model asks of any device."""
+class Deployment:
+    """A workload on a device, at a precision or in the model's own. A `row` is an index into `batches`."""
 
-    call: KernelColumns
-    batch: int
-    complete: bool
-    weights: list[tuple[int, int, Precision]]
-    """Elements, stored bytes, and the precision that the model's own kernels hold them in."""
-    packed_bytes: int
-    """Weights that stay narrow at any precision, with their scales."""
-    cache_elements: int
-    cache_bits: int
-    prompt: KernelColumns | None = None
-    step: KernelColumns | None = None
+    def __init__(self, workload: Workload, device: Device, precision: Precision | None, batches: Sequence[int]) -> None:
+        self.workload = workload
+        self.device = device
+        self.precision = precision
+        self.profile = fitted_profile(device)
+        self.scales = [batch / workload.batch for batch in batches] if workload.batch else [1] * len(batches)
+        self.times = kernel_times(workload.call, device, precision, self.profile, self.scales)
+        self.vram = Vram(
+            weights=self._weight_bytes(),
+            activations=int((workload.call.live * self.times.element_bytes).max(initial=0)),
+            kv_cache=self._cache_bytes(),
+            runtime_overhead=device.device_class.overhead_bytes,
+        )
+
+    def _weight_bytes(self) -> int:
+        total = self.workload.packed_bytes
+        for weight in self.workload.weights:
+            runs_as = self.device.runs_as(self.precision or weight.precision)
+            stays_as_stored = self.precision is None and runs_as == weight.precision
+            total += weight.stored_bytes if stays_as_stored else weight.elements * BITS[runs_as] // 8
+        return total
+
+    def _cache_bytes(self) -> int:
+        cache = self.workload.cache
+        # A cache stays in at least 16 bits unless the model itself narrows it.
+        bits = max(BITS[self.device.runs_as(self.precision)], 16) if self.precision else cache.bits
+        return cache.elements * bits // 8
+
+    def gigabytes(self, row: int) -> float:
+        """The memory that it needs."""
+        fixed = self.vram.weights + self.vram.runtime_overhead
+        return (fixed + self.scales[row] * (self.vram.activations + self.vram.kv_cache)) / 1e9
+
+    def fits(self, row: int) -> bool:
+        """Whether the device has that much."""
+        return self.gigabytes(row) <= self.device.memory_gb
+
+    def max_batch(self) -> int | None:
+        """The largest batch that fits: 0 if none does, and None where that is not known."""
+        room = 1e9 * (self.device.memory_gb - (self.vram.weights + self.vram.runtime_overhead) / 1e9)
+        if room <= 0:
+            return 0
+        growing = self.vram.activations + self.vram.kv_cache
+        if not (growing and self.workload.complete):
+            return None
+        return int(room * self.workload.batch / growing)
+
+    def bottleneck(self, row: int) -> Bottleneck:
+        """What takes most of the time, if it fits at all."""
+        if not self.fits(row):
+            return "vram"
+        times = self.times
+        busy = times.total[row] - times.launch[row]
+        compute_bound = times.compute[row] >= times.memory[row]
+        return longest(busy[compute_bound].sum(), busy[~compute_bound].sum(), times.launch[row].sum() + times.call)
+
+    def seconds_of(self, other_call: KernelColumns | None) -> float | None:
+        """The latency of another call of the same model, if it has one."""
+        if other_call is None:
+            return None
+        return float(kernel_times(other_call, self.device, self.precision, self.profile).latency[0])
 
 
 def estimate(workload: Workload, device: Device, precision: Precision | None) -> HardwareEstimate:
-    constants = fitted(device.family)
-    times = kernel_times(workload.call, device, precision, constants)
-    vram = _vram(workload, device, precision, times)
-    needed = _needed(vram, 1)
-    seconds, floor = float(times.latency[0]), float(times.floor[0])
-    first, step = (
-        float(kernel_times(load, device, precision, constants).latency[0]) if load else None
-        for load in (workload.prompt, workload.step)
-    )
-    fits = needed <= device.memory_gb
+    """How a model would run on a device, at its bound batch size."""
+    deployment = Deployment(workload, device, precision, [workload.batch])
+    seconds = float(deployment.times.latency[0])
+    floor = float(deployment.times.floor[0])
+    fastest = max(seconds / deployment.profile.range_below, floor)
+    slowest = seconds * deployment.profile.range_above
+    prompt_seconds = deployment.seconds_of(workload.prompt)
+    step_seconds = deployment.seconds_of(workload.step)
+    # A lower bound can show that a model does not fit, but not that it does.
+    fit_is_known = workload.complete or not deployment.fits(0)
     return HardwareEstimate(
         device=device.id,
         device_name=device.name,
-        precision=_precision_used(workload, device, precision),
+        precision=precision_used(workload, device, precision),
         batch_size=workload.batch,
         complete=workload.complete,
-        vram_required_gb=_short(needed),
-        vram=vram,
-        fits_in_vram=fits if workload.complete or not fits else None,
-        max_batch_size=_max_batch(workload, device, vram),
-        theoretical_latency_ms=_short(1e3 * floor),
-        estimated_latency_ms=_short(1e3 * seconds),
-        latency_range_ms=(
-            _short(1e3 * max(seconds / constants.range_below, floor)),
-            _short(1e3 * seconds * constants.range_above),
-        ),
-        throughput_per_s=_short(workload.batch / seconds),
-        gpu_utilization=_short(float(times.ideal_compute[0]) / seconds),
-        bottleneck=_bottleneck(times, 0) if fits else "vram",
-        time_to_first_token_ms=first and _short(1e3 * first),
-        tokens_per_s=step and _short(workload.batch / step),
-        notes=_fallbacks(workload, device, precision),
+        vram_required_gb=rounded(deployment.gigabytes(0)),
+        vram=deployment.vram,
+        fits_in_vram=deployment.fits(0) if fit_is_known else None,
+        max_batch_size=deployment.max_batch(),
+        theoretical_latency_ms=rounded(1e3 * floor),
+        estimated_latency_ms=rounded(1e3 * seconds),
+        latency_range_ms=(rounded(1e3 * fastest), rounded(1e3 * slowest)),
+        throughput_per_s=rounded(workload.batch / seconds),
+        gpu_utilization=rounded(float(deployment.times.ideal_compute[0]) / seconds),
+        bottleneck=deployment.bottleneck(0),
+        time_to_first_token_ms=rounded(1e3 * prompt_seconds) if prompt_seconds else None,
+        tokens_per_s=rounded(workload.batch / step_seconds) if step_seconds else None,
+        notes=_fallback_notes(workload, device, precision),
     )
 
 
-def _short(value: float) -> float:
-    return float(f"{value:.4g}")
+def rounded(value: float, digits: int = 4) -> float:
+    """To a few significant digits, which is more than an estimate is good for."""
+    return float(f"{value:.{digits}g}")
 
 
-def _shares(workload: Workload, precision: Precision | None) -> Counter[Precision]:
+def longest(compute: float, memory: float, launch: float) -> Bottleneck:
+    """The cause that the longest of three times has."""
+    causes: tuple[Bottleneck, ...] = ("compute", "memory_bandwidth", "launch_overhead")
+    return causes[int(np.argmax([compute, memory, launch]))]
+
+
+def precision_shares(workload: Workload, precision: Precision | None) -> Counter[Precision]:
+    """The arithmetic in each precision that matters, before any fallback."""
     shares: Counter[Precision] = Counter()
     for kernel in workload.call.kernels:
-        shares[precision or kernel.precision] += kernel.macs + 1
-    total = sum(shares.values())
-    return Counter({name: share for name, share in shares.items() if share >= 0.01 * total} or {precision or "fp32": 1})
+        shares[precision or kernel.precision] += kernel.macs + 1  # so that a model without MACs has a precision too
+    least = _LEAST_SHARE * sum(shares.values())
+    notable = {name: share for name, share in shares.items() if share >= least}
+    return Counter(notable or {precision or "fp32": 1})
 
 
-def _precision_used(workload: Workload, device: Device, precision: Precision | None) -> str:
-    return "+".join(dict.fromkeys(device.runs_as(name) for name, _ in _shares(workload, precision).most_common()))
+def precision_used(workload: Workload, device: Device, precision: Precision | None) -> str:
+    """What the device runs it in, such as `int8+fp32`: the larger share first."""
+    asked = precision_shares(workload, precision).most_common()
+    return "+".join(dict.fromkeys(device.runs_as(name) for name, _ in asked))
 
 
-def _fallbacks(workload: Workload, device: Device, precision: Precision | None) -> list[str]:
-    return [
-        f"{device.name} has no {'fast ' * bool(device.peak(name))}{name}, so it runs in {device.runs_as(name)}."
-        for name in _shares(workload, precision)
-        if device.runs_as(name) != name
-    ]
-
-
-def _vram(workload: Workload, device: Device, precision: Precision | None, times: Times) -> Vram:
-    weights = workload.packed_bytes
-    for elements, stored, own in workload.weights:
-        unchanged = precision is None and device.runs_as(own) == own
-        weights += stored if unchanged else elements * BITS[device.runs_as(precision or own)] // 8
-    # A cache stays in at least 16 bits unless the model itself narrows it.
-    cache_bits = min(max(BITS[device.runs_as(precision)], 16), 32) if precision else workload.cache_bits
-    return Vram(
-        weights=weights,
-        activations=int((workload.call.column["live"] * times.element_bytes).max(initial=0)),
-        kv_cache=workload.cache_elements * cache_bits // 8,
-        runtime_overhead=int(OVERHEAD_BYTES[device.family]),
-    )
-
-
-def _needed(vram: Vram, scale: float) -> float:
-    return (vram.weights + vram.runtime_overhead + scale * (vram.activations + vram.kv_cache)) / 1e9
-
-
-def _max_batch(workload: Workload, device: Device, vram: Vram) -> int | None:
-    room = 1e9 * (device.memory_gb - _needed(vram, 0))
-    if room <= 0:
-        return 0
-    growing = vram.activations + vram.kv_cache
-    return int(room * workload.batch / growing) if growing and workload.complete else None
-
-
-def _bottleneck(times: Times, row: int) -> Bottleneck:
-    busy, bound = times.total[row] - times.launch[row], times.compute[row] >= times.memory[row]
-    return _CAUSES[int(np.argmax([busy[bound].sum(), busy[~bound].sum(), times.launch[row].sum() + times.call]))]
-
-
-def survey(workload: Workload, first: Device, devices: Iterable[Device], precision: Precision | None) -> HardwareDetail:
-    """Every device at every precision and batch. Activations and arithmetic are taken to grow with the batch."""
-    batches = sorted({*_BATCHES, workload.batch})
-    times = kernel_times(workload.call, first, precision, fitted(first.family))
-    causes = np.argmax([times.compute[0], times.memory[0], times.launch[0]], axis=0)
-    kernels = [
-        KernelCost(
-            name=kernel.name,
-            label=kernel.label,
-            kind=kernel.kind,
-            milliseconds=_short(1e3 * times.total[0, index]),
-            flops=2 * kernel.macs + kernel.flops,
-            moved_bytes=int(times.moved_bytes[0, index]),
-            bottleneck=_CAUSES[causes[index]],
-        )
-        for index in np.argsort(-times.total[0], kind="stable")[:_MOST_KERNELS]
-        for kernel in [workload.call.kernels[index]]
-    ]
-    main = first.runs_as(_shares(workload, precision).most_common(1)[0][0])
-    return HardwareDetail(
-        batches=batches,
-        choice=precision or "own",
-        devices=[_runs(workload, device, batches) for device in devices],
-        kernels=kernels,
-        peak_flops=first.peak(main) or 0,
-        bandwidth=first.bandwidth_gbs * 1e9,
-    )
-
-
-def _runs(workload: Workload, device: Device, batches: Sequence[int]) -> DeviceRuns:
-    constants, scales = fitted(device.family), [batch / workload.batch for batch in batches]
-    used, runs, max_batch = {}, {}, {}
-    for precision in (None, *PRECISIONS):
-        choice: str = precision or "own"
-        used[choice] = _precision_used(workload, device, precision)
-        if precision and device.runs_as(precision) != precision:
-            continue  # the page shows the one that it falls back to
-        times = kernel_times(workload.call, device, precision, constants, scales)
-        vram, latency = _vram(workload, device, precision, times), times.latency
-        max_batch[choice] = _max_batch(workload, device, vram)
-        runs[choice] = [
-            (
-                _short(1e3 * latency[row]),
-                _short(_needed(vram, scale)),
-                float(f"{times.ideal_compute[row] / latency[row]:.3g}"),
-                _bottleneck(times, row) if _needed(vram, scale) <= device.memory_gb else "vram",
-            )
-            for row, scale in enumerate(scales)
-        ]
-    return DeviceRuns(
-        id=device.id,
-        name=device.name,
-        family=device.family,
-        memory_gb=device.memory_gb,
-        range_factors=(1 / constants.range_below, constants.range_above),
-        precisions=used,
-        runs=runs,
-        max_batch=max_batch,
-    )
+def _fallback_notes(workload: Workload, device: Device, precision: Precision | None) -> list[str]:
+    notes = []
+    for asked in precision_shares(workload, precision):
+        used = device.runs_as(asked)
+        if used != asked:
+            lacking = f"fast {asked}" if device.peak(asked) else asked
+            notes.append(f"{device.name} has no {lacking}, so it runs in {used}.")
+    return notes

@@ -1,11 +1,13 @@
-"""The constants of the cost model. `scripts/calibrate.py` fits them, and writes them to constants.json."""
+"""The constants of the cost model, for GPUs and for CPUs. `scripts/calibrate.py` fits them."""
 
 import functools
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
-FILE = Path(__file__).parent / "constants.json"
+from autodoc_gen.devices.device import Device
+
+FILE = Path(__file__).parent / "profiles.json"
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ class CostProfile:
     range_above: float = 2.0
 
 
+def fitted_profile(device: Device) -> CostProfile:
+    """The constants that were fitted for the device's class."""
+    return _profiles()[device.device_class.cost_profile]
+
+
 @functools.cache
-def fitted(family: str) -> CostProfile:
-    return CostProfile(**json.loads(FILE.read_text())["cpu" if family == "cpu" else "gpu"])
+def _profiles() -> dict[str, CostProfile]:
+    return {name: CostProfile(**constants) for name, constants in json.loads(FILE.read_text()).items()}

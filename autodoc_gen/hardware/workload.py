@@ -1,6 +1,8 @@
-"""Works out what a bound model asks of a device."""
+"""What a bound model asks of any device: kernels to run, and weights and a cache to hold."""
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.kernels import find_kernels, float_precision
@@ -10,58 +12,99 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.hardware.cost import KernelColumns
-from autodoc_gen.hardware.estimate import Workload
 
 
-def kernel_columns(binder: Binder, view: View, binding: Binding, blocks: list[Block]) -> KernelColumns:
-    graph = view.model.graph
-    ports = [binding.fact(name) for name in (*graph.inputs, *graph.outputs[:1])]
-    elements = sum(fact.size for fact in ports if fact.sized)
-    return KernelColumns(find_kernels(view, binding, blocks, set(binder.caches)), elements)
+class HeldWeight(NamedTuple):
+    """A tensor that a runtime converts to the precision that it runs in."""
+
+    elements: int
+    stored_bytes: int
+    precision: Precision
+    """What the model's own kernels hold it in."""
+
+
+class KvCache(NamedTuple):
+    """A decoder's keys and values after one call."""
+
+    elements: int = 0
+    bits: int = 0
+    tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All that an estimate needs to know of a model."""
+
+    call: KernelColumns
+    batch: int
+    complete: bool
+    """If false, part of the model is not counted."""
+    weights: list[HeldWeight]
+    packed_bytes: int
+    """Weights that stay as they are stored at any precision, with their scales."""
+    cache: KvCache
+    prompt: KernelColumns | None
+    """For a decoder: the call that fills an empty cache."""
+    step: KernelColumns | None
+    """For a decoder: the call that adds one token to the full cache."""
 
 
 def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block], parameters: Parameters) -> Workload:
-    call = kernel_columns(binder, view, binding, blocks)
-    integer = {kernel.name for kernel in call.kernels if kernel.precision in ("int8", "fp8")}
-    computed = {w.stored for layer in view.weighted if layer.name in integer for w in layer.weights if w.bits == 8}
-    weights: list[tuple[int, int, Precision]] = []
-    packed = sum(tensor.nbytes for tensor in view.roles.codings)
+    """The workload of a model at its bound shapes."""
+
+    def kernels_at(sizes: dict[str, int]) -> KernelColumns | None:
+        varied = binder.vary(binding, sizes)
+        return _kernel_columns(binder, view, varied, blocks) if varied else None
+
+    call = _kernel_columns(binder, view, binding, blocks)
+    weights, packed_bytes = _held_weights(view, call, parameters)
+    cache = _kv_cache(binder, binding)
+    token_axis = binder.chooser.token_axis
+    prompt = step = None
+    if binder.caches and token_axis:
+        prompt = kernels_at({token_axis.group: cache.tokens, "past": 0})
+        step = kernels_at({token_axis.group: 1, "past": cache.tokens})
+    elif binder.caches:
+        step = kernels_at({"past": cache.tokens})
+    return Workload(call, binding.batch_size, binding.complete, weights, packed_bytes, cache, prompt, step)
+
+
+def _kernel_columns(binder: Binder, view: View, binding: Binding, blocks: list[Block]) -> KernelColumns:
+    graph = view.model.graph
+    ports = [binding.fact(name) for name in (*graph.inputs, *graph.outputs[:1])]
+    port_elements = sum(fact.size for fact in ports if fact.sized)
+    return KernelColumns(find_kernels(view, binding, blocks, set(binder.caches)), port_elements)
+
+
+def _held_weights(view: View, call: KernelColumns, parameters: Parameters) -> tuple[list[HeldWeight], int]:
+    """The weights whose size follows the precision, and the bytes of all the others."""
+    narrow_kernels = {kernel.name for kernel in call.kernels if kernel.precision in ("int8", "fp8")}
+    narrow_layers = [layer for layer in view.weighted if layer.name in narrow_kernels]
+    used_at_8_bits = {weight.stored for layer in narrow_layers for weight in layer.weights if weight.bits == 8}
+
+    held = []
+    packed_bytes = sum(tensor.nbytes for tensor in view.roles.codings)
     for tensor, parameter in view.roles.parameters.items():
-        if tensor in computed:
-            weights.append((parameter.elements, tensor.nbytes, "int8" if dtypes.is_integer(tensor.dtype) else "fp8"))
+        if tensor in used_at_8_bits:
+            precision: Precision = "int8" if dtypes.is_integer(tensor.dtype) else "fp8"
+            held.append(HeldWeight(parameter.elements, tensor.nbytes, precision))
         elif dtypes.bits(tensor.dtype) <= 8:
-            packed += tensor.nbytes
+            packed_bytes += tensor.nbytes
         else:
-            weights.append((parameter.elements, tensor.nbytes, float_precision(tensor.dtype)))
-    in_attributes = sum(parameters.bytes_by_node.values()) - sum(tensor.nbytes for tensor in view.roles.parameters)
-    cache_elements, cache_bits, prompt, step = 0, 0, None, None
-    if binder.caches:
-        cache_elements, cache_bits, length = _cache(binder, binding)
-        axis = binder.chooser.token_axis
-        new = {axis.group: length} if axis else None
-        first = new and binder.vary(binding, new | {"past": 0})
-        later = binder.vary(binding, dict.fromkeys(new or {}, 1) | {"past": length})
-        prompt, step = (kernel_columns(binder, view, each, blocks) if each else None for each in (first, later))
-    return Workload(
-        call,
-        binding.batch_size,
-        binding.complete,
-        weights,
-        packed + in_attributes,
-        cache_elements,
-        cache_bits,
-        prompt,
-        step,
-    )
+            held.append(HeldWeight(parameter.elements, tensor.nbytes, float_precision(tensor.dtype)))
+
+    in_tensors = sum(tensor.nbytes for tensor in view.roles.parameters)
+    in_attributes = sum(parameters.bytes_by_node.values()) - in_tensors
+    return held, packed_bytes + in_attributes
 
 
-def _cache(binder: Binder, binding: Binding) -> tuple[int, int, int]:
-    """Its elements after the call, their width, and the tokens that it then holds."""
+def _kv_cache(binder: Binder, binding: Binding) -> KvCache:
     grows = binding.choice.of("past") is not None
-    elements = bits = length = 0
+    new_tokens = binder.chooser.new_tokens(binding.choice.sizes) if grows else 0
+    cache = KvCache()
     for name, axis in binder.caches.items():
         fact = binding.fact(name)
-        length = fact.dims[axis] + (binder.chooser.new_tokens(binding.choice.sizes) if grows else 0)
-        elements += length * math.prod(size for index, size in enumerate(fact.dims) if index != axis)
-        bits = dtypes.bits(fact.dtype)
-    return elements, bits, length
+        tokens = fact.dims[axis] + new_tokens
+        per_token = math.prod(size for index, size in enumerate(fact.dims) if index != axis)
+        cache = KvCache(cache.elements + tokens * per_token, dtypes.bits(fact.dtype), tokens)
+    return cache

@@ -20,8 +20,8 @@ from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.graph.shapes.dims import Request
 from autodoc_gen.graph.stored import Stored
-from autodoc_gen.hardware.estimate import Workload, estimate
-from autodoc_gen.hardware.workload import workload_of
+from autodoc_gen.hardware.estimate import estimate
+from autodoc_gen.hardware.workload import Workload, workload_of
 from autodoc_gen.quantization import describe
 from autodoc_gen.quantization.layers import QuantLayer, quant_layers
 from autodoc_gen.report.inventory import Assumptions

@@ -5,6 +5,8 @@ import pytest
 from nets import mlp
 from sites import Project, report_of
 
+from autodoc_gen.devices.detect import _Gpu
+
 
 @pytest.fixture
 def model(tmp_path):
@@ -29,7 +31,7 @@ def test_several_devices_in_the_order_asked(cli, model, tmp_path):
 
 
 def test_the_default_is_this_machine(cli, model, monkeypatch):
-    monkeypatch.setattr("autodoc_gen.devices.detect._ask_smi", lambda: ("NVIDIA L40S", 45, ""))
+    monkeypatch.setattr("autodoc_gen.devices.detect._ask_smi", lambda: _Gpu("NVIDIA L40S", 45))
     assert "L40S" in cli(model).output
 
 
@@ -45,7 +47,7 @@ def test_own_devices_come_from_the_settings(cli, model, tmp_path):
 
 
 def test_a_site_never_asks_the_machine(tmp_path, monkeypatch):
-    monkeypatch.setattr("autodoc_gen.devices.detect._ask_smi", lambda: ("NVIDIA L40S", 45, ""))
+    monkeypatch.setattr("autodoc_gen.devices.detect._ask_smi", lambda: _Gpu("NVIDIA L40S", 45))
     project = Project(tmp_path)
     project.write("models/m.onnx", mlp(8, 8))
     devices = {each["device"] for each in report_of(project.generate(), "m")["hardware_comparison"]}

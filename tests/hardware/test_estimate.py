@@ -7,7 +7,8 @@ from autodoc_gen import inspect_model
 from autodoc_gen.config.options import Options
 from autodoc_gen.config.precision import PRECISIONS
 from autodoc_gen.devices.table import built_in
-from autodoc_gen.hardware.estimate import estimate, survey
+from autodoc_gen.hardware.estimate import estimate
+from autodoc_gen.hardware.survey import survey
 from autodoc_gen.pipeline.analysis import Analysis
 
 TOY = {"memory_gb": 1, "bandwidth_gbs": 100, "fp32_tflops": 1, "fp16_tflops": 8, "int8_tops": 16, "l2_mb": 0.1}
