@@ -16,9 +16,8 @@ from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.pages.catalog import catalog_pages
 from autodoc_gen.render.pages.model import ModelPages
-from autodoc_gen.render.pages.quantization import histograms
-from autodoc_gen.render.pages.variants import GroupMember, VariantGroup
 from autodoc_gen.render.site import Listing, Site
+from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import LlmSummary

@@ -75,7 +75,7 @@ def _write_cards(model: Path, analysis: "Analysis", report: "Report", flags: dic
     from autodoc_gen.catalog.discover import title_of
     from autodoc_gen.config.sidecar import Sidecar, read_prose, read_sidecar
     from autodoc_gen.pipeline.page_data import for_card
-    from autodoc_gen.render.pages import shareable
+    from autodoc_gen.render.pages.shareable import SharedCard
     from autodoc_gen.render.site import Listing
 
     sidecar, prose = (Sidecar(), "") if flags["no_sidecar"] else (read_sidecar(model), read_prose(model))
@@ -83,11 +83,11 @@ def _write_cards(model: Path, analysis: "Analysis", report: "Report", flags: dic
     title = sidecar.title or title_of(model.absolute() if model.absolute().parent.name == "onnx" else model)
     listing = Listing(path=model.name, slug="", title=title, sidecar=sidecar, prose=prose)
     templates = shared.site_settings(flags["config_file"]).templates_dir
-    figures = shareable.plots(for_card(analysis)) if flags["with_plots"] else {}
+    shared_card = SharedCard(report, listing, for_card(analysis) if flags["with_plots"] else None, templates)
     if card := flags["out_md"]:
         folder = f"{card.stem}_plots"
-        shared.write(card, shareable.markdown_card(report, listing, figures, folder, templates))
-        for figure in figures.values():
-            shared.write(card.parent / folder / f"{figure.name}.svg", figure.svg)
+        shared.write(card, shared_card.markdown(folder))
+        for figure in shared_card.figures:
+            shared.write(card.parent / folder / figure.file_name, figure.svg)
     if page := flags["out_html"]:
-        shared.write(page, shareable.html_card(report, listing, figures, templates))
+        shared.write(page, shared_card.html())

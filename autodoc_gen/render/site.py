@@ -1,5 +1,6 @@
 """What pages need to know about the site that they go into, and about a model's place in it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -7,13 +8,18 @@ from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.report.record import Record
 
 ASSETS = Path(__file__).parent / "assets"
-STYLE_SHEET, SCRIPT = "autodoc.css", "autodoc.js"
+STYLE_SHEET = "autodoc.css"
+SCRIPT = "autodoc.js"
+_FIRST_SCRIPTS = ("core.js", "tables.js")
+"""The other scripts build on these."""
 
 Files = dict[str, str]
 """Text by path, relative to one model's folder or to the catalog's."""
 
 
 class Site(Record):
+    """How the site that takes the pages is set up."""
+
     directory_urls: bool = True
     hide_navigation: bool = False
     """True where the theme has tabs, so that the sidebar is not the only way round the site."""
@@ -23,6 +29,39 @@ class Site(Record):
         """A relative link to the page of a folder. MkDocs does not rewrite links in HTML."""
         path = f"{quote(folder)}/" if folder else "./"
         return path if self.directory_urls else f"{path}index.html"
+
+
+@dataclass(frozen=True)
+class Links:
+    """Relative links from one page to the pages and files of a model, and to the rest of the catalog."""
+
+    site: Site
+    to_model: str
+    """The way from that page to the model's folder, such as `../`. Empty on the card."""
+    base_slug: str
+    """The model that holds the comparison of this one's variants."""
+
+    def page(self, folder: str) -> str:
+        """One of the model's pages, by its folder. The card's is empty."""
+        if folder == "compare":
+            return self.site.url(f"{self.to_model}../{self.base_slug}/compare")
+        return self.site.url(f"{self.to_model}{folder}".rstrip("/"))
+
+    def node(self, name: str) -> str:
+        """A node's row on the operators page."""
+        return f"{self.page('operators')}#node={quote(name, safe='')}"
+
+    def file(self, name: str) -> str:
+        """A file that lies beside the card."""
+        return f"{self.to_model}{name}"
+
+    def model(self, slug: str) -> str:
+        """Another model's card."""
+        return self.site.url(f"{self.to_model}../{slug}")
+
+    def catalog(self) -> str:
+        """The list of all models."""
+        return self.site.url(f"{self.to_model}..")
 
 
 class Listing(Record):
@@ -45,7 +84,8 @@ def asset_links(depth: int) -> str:
 
 def assets() -> Files:
     """The style sheet, and the scripts as one file."""
-    names = ["core.js", "tables.js", *sorted({path.name for path in ASSETS.glob("*.js")} - {"core.js", "tables.js"})]
+    others = sorted(path.name for path in ASSETS.glob("*.js") if path.name not in _FIRST_SCRIPTS)
+    names = [*_FIRST_SCRIPTS, *others]
     return {
         STYLE_SHEET: (ASSETS / "autodoc.css").read_text(encoding="utf-8"),
         SCRIPT: "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in names),

@@ -62,6 +62,11 @@ class Quantization(Record):
     activation_layers: list[LayerQuantization]
     """Quantized layers without weights, such as sums and pools."""
 
+    @property
+    def all_layers(self) -> list[LayerQuantization]:
+        """Those with weights, then those without."""
+        return [*self.layers, *self.activation_layers]
+
 
 class WeightProfile(Record):
     """For the layer picker and the heatmap."""

@@ -9,7 +9,8 @@ from autodoc_gen.config.options import Options
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card, painter
 from autodoc_gen.render.charts.dot import to_dot
-from autodoc_gen.render.pages.graph import draw_pictures
+from autodoc_gen.render.charts.layout import Layout
+from autodoc_gen.render.charts.pictures import draw_pictures
 
 
 def pictures(model):
@@ -89,7 +90,8 @@ def test_a_huge_model_is_quick_and_every_picture_is_small(make):
     model = make()  # the deep one has 215 layers of 28 nodes
     start = time.process_time()  # unlike the clock's, it does not depend on what else the machine is doing
     analysis = for_card(Analysis(model, Options()))
-    assert not draw_pictures(analysis).failure
+    with Layout() as layout:
+        assert not draw_pictures(analysis.pictures, layout).failure
     assert time.process_time() - start < 10
     drawn = analysis.pictures
     assert len(drawn[0].boxes) <= 50

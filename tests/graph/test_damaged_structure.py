@@ -18,7 +18,7 @@ from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.attributes import check_attributes
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card
-from autodoc_gen.render.charts.costs import cost_charts
+from autodoc_gen.render.charts.costs import compute_charts, memory_charts
 
 f32 = np.float32
 
@@ -156,7 +156,8 @@ def test_figures_beyond_64_bits_are_drawn():
     net = Net()
     model = net.model(net.Relu(net.MatMul(net.input("x", [1 << 40, 1 << 16]), net.input("y", [1 << 16, 1 << 16]))))
     shown = for_card(Analysis(model, Options(hardware=("cpu",))))
-    assert shown.report.flop_counts.macs == 1 << 72 and {"flops", "memory"} <= cost_charts(shown).keys()
+    charts = {figure.name for figure in compute_charts(shown.report) + memory_charts(shown.report)}
+    assert shown.report.flop_counts.macs == 1 << 72 and {"flops", "memory"} <= charts
 
 
 def test_a_sparse_tensor_too_large_to_expand_is_refused():

@@ -1,23 +1,30 @@
-"""The few kinds of chart, as SVG that follows the reader's theme and is the same on every run."""
+"""The few kinds of chart, as SVG that follows the reader's theme and is the same on every run.
+
+Matplotlib is slow to import, so only the functions that draw import it.
+"""
 
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
-
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.text import printable, shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
 
 Format = Callable[[float], str]
 
 WIDTH = 4.9
 _MARKERS = "osD^vP*X"
+_MOST_MARKERS = 40
+_MOST_STEPS = 400
+_MOST_NAMES = 60
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "onnx-autodoc",
@@ -38,28 +45,51 @@ _STYLE: dict[Any, Any] = {
 
 
 class Bar(NamedTuple):
+    """One bar of a bar chart."""
+
     label: str
     value: float
     colour: str
 
 
 class Series(NamedTuple):
+    """One line of a line chart."""
+
     label: str
     x: Sequence[float]
     y: Sequence[float]
 
+    @classmethod
+    def of(cls, label: str, points: Sequence[tuple[float, float]]) -> Self:
+        """From pairs of x and y."""
+        return cls(label, [x for x, _ in points], [y for _, y in points])
+
+
+class Point(NamedTuple):
+    """A named point of a scatter chart. Its group gives its colour and marker."""
+
+    name: str
+    group: str
+    x: float
+    y: float
+
 
 class Scale(NamedTuple):
+    """An axis: its label, how its ticks are written, and whether it is logarithmic."""
+
     label: str
     format: Format
     log: bool = False
 
 
 class Canvas(NamedTuple):
-    figure: Figure
-    axes: Axes
+    """A chart while it is drawn."""
+
+    figure: "Figure"
+    axes: "Axes"
 
     def svg(self) -> str:
+        """The finished chart."""
         out = io.StringIO()
         self.figure.savefig(
             out, format="svg", transparent=True, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -71,7 +101,10 @@ class Canvas(NamedTuple):
 def canvas(
     height: float, width: float = WIDTH, left: float = 0.85, right: float = 0.2, top: float = 0.15
 ) -> Iterator[Canvas]:
-    """Margins are in inches. Fixing them halves the time that a chart takes."""
+    """An empty chart in this package's style. Margins are in inches: fixing them halves the time that a chart takes."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
         figure = Figure((width, height))
@@ -79,20 +112,40 @@ def canvas(
         yield Canvas(figure, figure.add_axes(box))
 
 
-def set_scales(axes: Axes, x: Scale | None, y: Scale | None) -> None:
-    for axis, scale, rescale in ((axes.xaxis, x, axes.set_xscale), (axes.yaxis, y, axes.set_yscale)):
-        if scale is None:
-            continue
-        if scale.log:
-            rescale("log")
-            low, high = axis.get_view_interval()
-            axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=8))
-        else:
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=max(axis.get_view_interval()) > 3))
-        axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter(FuncFormatter(lambda value, _, write=scale.format: _tick(write(value))))
-        axis.set_label_text(printable(scale.label))
-        axis.grid(True)
+def set_scales(axes: "Axes", x: Scale | None, y: Scale | None) -> None:
+    """Give each axis its label, ticks and grid. Call it once the data is drawn."""
+    if x:
+        if x.log:
+            axes.set_xscale("log")
+        _set_ticks(axes.xaxis, x)
+    if y:
+        if y.log:
+            axes.set_yscale("log")
+        _set_ticks(axes.yaxis, y)
+
+
+def _set_ticks(axis: "Axis", scale: Scale) -> None:
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+    low, high = axis.get_view_interval()
+    if scale.log:
+        many_decades = high > 100 * low
+        axis.set_major_locator(LogLocator(subs=(1,) if many_decades else (1, 2, 5), numticks=8))
+    else:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=max(low, high) > 3))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(scale.format(value))))
+    axis.set_label_text(printable(scale.label))
+    axis.grid(True)
+
+
+def _series_style(index: int) -> dict[str, Any]:
+    return {"color": palette.SERIES[index % len(palette.SERIES)], "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def _legend_label(text: str) -> str:
+    """Matplotlib leaves a label that starts with an underscore out of the legend."""
+    return f" {text}"
 
 
 def _tick(text: str) -> str:
@@ -103,12 +156,14 @@ def _tick(text: str) -> str:
     return number + space + unit
 
 
-def label(text: str, most: int = 30) -> str:
+def short_label(text: str, most: int = 30) -> str:
+    """A name from a model, made fit for an axis or a legend."""
     return shorten(printable(text), most)
 
 
-def bars(items: Sequence[Bar], scale: Scale) -> str:
-    labels = [label(item.label) for item in items]
+def bar_chart(items: Sequence[Bar], scale: Scale) -> str:
+    """Horizontal bars in the order given, each with its value."""
+    labels = [short_label(item.label) for item in items]
     left = 0.2 + 0.068 * max(12, *map(len, labels))
     with canvas(0.62 + 0.245 * len(items), left=left, right=0.25, top=0.05) as chart:
         axes = chart.axes
@@ -123,17 +178,18 @@ def bars(items: Sequence[Bar], scale: Scale) -> str:
         return chart.svg()
 
 
-def lines(series: Sequence[Series], x: Scale, y: Scale, ticks: Sequence[float] = ()) -> str:
-    legend_rows = -(-len(series) // 3) if len(series) > 1 else 0
+def line_chart(series: Sequence[Series], x: Scale, y: Scale, ticks: Sequence[float] = ()) -> str:
+    """A line for each series, with a legend if there are several. `ticks` fixes those of the x axis."""
+    legend_rows = math.ceil(len(series) / 3) if len(series) > 1 else 0
     with canvas(2.5 + 0.2 * legend_rows, top=0.15 + 0.2 * legend_rows) as chart:
         for index, each in enumerate(series):
-            colour = palette.SERIES[index % len(palette.SERIES)]
-            marker = _MARKERS[index % len(_MARKERS)] if len(each.x) <= 40 else ""
-            chart.axes.plot(
-                each.x, each.y, marker=marker, markersize=3.5, color=colour, label=" " + label(each.label, 20)
-            )
-        if not y.log and min(min(each.y) for each in series) >= 0:
-            chart.axes.set_ylim(0, 1.08 * max(max(each.y) for each in series) or 1)
+            style = _series_style(index)
+            if len(each.x) > _MOST_MARKERS:
+                style["marker"] = ""
+            chart.axes.plot(each.x, each.y, markersize=3.5, label=_legend_label(short_label(each.label, 20)), **style)
+        values = [value for each in series for value in each.y]
+        if not y.log and min(values) >= 0:
+            chart.axes.set_ylim(0, 1.08 * max(values) or 1)
         set_scales(chart.axes, x, y)
         if ticks:
             chart.axes.set_xticks(ticks)
@@ -142,7 +198,8 @@ def lines(series: Sequence[Series], x: Scale, y: Scale, ticks: Sequence[float] =
         return chart.svg()
 
 
-def legend(axes: Axes, columns: int = 3) -> None:
+def legend(axes: "Axes", columns: int = 3) -> None:
+    """Add a legend above the chart."""
     axes.legend(
         loc="lower left",
         bbox_to_anchor=(-0.12, 1),
@@ -153,23 +210,22 @@ def legend(axes: Axes, columns: int = 3) -> None:
     )
 
 
-def area(values: Sequence[int], x: Scale, y: Scale, peak_label: str) -> str:
-    """A profile with its highest point named."""
-    step = -(-len(values) // 400)
-    tops = [float(max(values[at : at + step])) for at in range(0, len(values), step)]
-    edges = [*range(0, len(values), step), len(values)]
+def area_chart(values: Sequence[int], x: Scale, y: Scale, peak_label: str) -> str:
+    """A profile with its highest point named. Where there are many values, each step is the largest of a few."""
+    step = math.ceil(len(values) / _MOST_STEPS)
+    starts = range(0, len(values), step)
+    tops = [float(max(values[start : start + step])) for start in starts]
     peak = max(values)
-    at = values.index(peak) + 0.5
+    peak_x = values.index(peak) + 0.5
     with canvas(2.5, top=0.3) as chart:
         axes = chart.axes
-        axes.stairs(tops, edges, fill=True, color=palette.SERIES[0], alpha=0.55)
-        axes.plot([at], [float(peak)], "o", color=palette.SERIES[1], markersize=5)
-        side = at / len(values)
+        axes.stairs(tops, [*starts, len(values)], fill=True, color=palette.SERIES[0], alpha=0.55)
+        axes.plot([peak_x], [float(peak)], "o", color=palette.SERIES[1], markersize=5)
         axes.set_title(
-            f"● {y.format(peak)} at {label(peak_label, 40)}",
+            f"● {y.format(peak)} at {short_label(peak_label, 40)}",
             fontsize=9,
             color=palette.SERIES[1],
-            loc="left" if side < 0.5 else "right",
+            loc="left" if peak_x < len(values) / 2 else "right",
         )
         axes.set_xlim(0, len(values))
         axes.set_ylim(0, 1.08 * peak)
@@ -177,43 +233,52 @@ def area(values: Sequence[int], x: Scale, y: Scale, peak_label: str) -> str:
         return chart.svg()
 
 
-def scatter(points: Sequence[tuple[str, str, float, float]], x: Scale, y: Scale, groups: Sequence[str]) -> str:
-    """Points as (name, group, x, y), on logarithmic axes. They are named as far as there is room."""
+def scatter_chart(points: Sequence[Point], x: Scale, y: Scale, groups: Sequence[str]) -> str:
+    """Points on logarithmic axes, named as far as there is room. `groups` fixes each group's colour."""
     with canvas(3.4, 7.6, top=0.35) as chart:
         axes = chart.axes
         for index, group in enumerate(groups):
-            if own := [point[2:] for point in points if point[1] == group]:
-                style: dict[str, Any] = {
-                    "color": palette.SERIES[index % len(palette.SERIES)],
-                    "marker": _MARKERS[index % len(_MARKERS)],
-                    "markersize": 6.5,
-                    "alpha": 0.85,
-                }
-                axes.plot(*zip(*own, strict=True), linestyle="", label=" " + group, **style)
+            if own := [(point.x, point.y) for point in points if point.group == group]:
+                series = Series.of(_legend_label(group), own)
+                style = _series_style(index)
+                axes.plot(series.x, series.y, linestyle="", label=series.label, markersize=6.5, alpha=0.85, **style)
         axes.set(xscale="log", yscale="log")
-        axes.set_xlim(min(p[2] for p in points) / 3, max(p[2] for p in points) * 3)
-        axes.set_ylim(min(p[3] for p in points) / 4, max(p[3] for p in points) * 4)
+        axes.set_xlim(min(point.x for point in points) / 3, max(point.x for point in points) * 3)
+        axes.set_ylim(min(point.y for point in points) / 4, max(point.y for point in points) * 4)
         set_scales(axes, x, y)
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(groups), borderaxespad=0.1, handletextpad=0)
-        spots: dict[tuple[float, float], list[str]] = {}
-        for name, _, *spot in points:
-            spots.setdefault((spot[0], spot[1]), []).append(name)
-        taken: list[tuple[float, float, float]] = []
-        for place, names in list(spots.items())[:60]:
-            text = label(names[0], 28) + (f" and {len(names) - 1} more" if len(names) > 1 else "")
-            across, up = (axes.transData + axes.transAxes.inverted()).transform(place)
-            width = 0.0105 * len(text) + 0.02
-            start = across if across + width < 1 else across - width
-            if all(abs(up - v) > 0.055 or start > u + w or u > start + width for u, v, w in taken):
-                taken.append((start, up, width))
-                right = start == across
-                axes.annotate(
-                    text,
-                    place,
-                    (7 if right else -7, 0),
-                    textcoords="offset points",
-                    fontsize=8.5,
-                    ha="left" if right else "right",
-                    va="center",
-                )
+        _name_points(axes, points)
         return chart.svg()
+
+
+class _LabelBox(NamedTuple):
+    """Where a point's name stands, in shares of the axes."""
+
+    left: float
+    middle: float
+    width: float
+
+    def overlaps(self, other: "_LabelBox") -> bool:
+        same_line = abs(self.middle - other.middle) <= 0.055
+        return same_line and self.left <= other.left + other.width and other.left <= self.left + self.width
+
+
+def _name_points(axes: "Axes", points: Sequence[Point]) -> None:
+    names_at: dict[tuple[float, float], list[str]] = {}
+    for point in points:
+        names_at.setdefault((point.x, point.y), []).append(point.name)
+    taken: list[_LabelBox] = []
+    for place, names in list(names_at.items())[:_MOST_NAMES]:
+        text = short_label(names[0], 28)
+        if len(names) > 1:
+            text += f" and {len(names) - 1} more"
+        across, up = (axes.transData + axes.transAxes.inverted()).transform(place)
+        width = 0.0105 * len(text) + 0.02
+        fits_right = across + width < 1
+        box = _LabelBox(across if fits_right else across - width, up, width)
+        if any(box.overlaps(other) for other in taken):
+            continue
+        taken.append(box)
+        offset = (7, 0) if fits_right else (-7, 0)
+        anchor = "left" if fits_right else "right"
+        axes.annotate(text, place, offset, textcoords="offset points", fontsize=8.5, ha=anchor, va="center")

@@ -1,31 +1,34 @@
 """The charts of a comparison."""
 
-from autodoc_gen.render.charts import basic as charts
-from autodoc_gen.render.markup.figure import Figure, by_name
+from collections.abc import Callable
+
+from autodoc_gen.render.charts.basic import Scale, Series, line_chart
+from autodoc_gen.render.markup.figure import Figure, present
 from autodoc_gen.render.tables.comparison import labels
-from autodoc_gen.report.comparison import Comparison
+from autodoc_gen.report.comparison import Comparison, LayerDifference
+
+_LAYER = Scale("layer, in order", "{:g}".format)
+_SQNR = Scale("SQNR in dB; higher is better", "{:g}".format)
 
 
-def comparison_charts(comparison: Comparison) -> dict[str, Figure]:
-    def chart(name: str, title: str, field: str) -> Figure | None:
-        series = []
-        for label, other in zip(labels(comparison)[1:], comparison.others, strict=True):
-            points = [
-                (n, value) for n, layer in enumerate(other.layers, 1) if (value := getattr(layer, field)) is not None
-            ]
-            series += [charts.Series(label, *zip(*points, strict=True))] if points else []
-        if not series:
-            return None
-        x, y = (
-            charts.Scale("layer, in order", lambda n: f"{n:g}"),
-            charts.Scale("SQNR in dB; higher is better", lambda v: f"{v:g}"),
-        )
-        alt = f"{title}: " + ", ".join(
-            f"{each.label} from {min(each.y):.0f} to {max(each.y):.0f} dB" for each in series
-        )
-        return Figure(name, title, alt, charts.lines(series, x, y))
-
-    return by_name(
-        chart("weight-error", "Weights against the base's", "sqnr_db"),
-        chart("activation-error", "Layer outputs on the samples: a drop is where loss enters", "activation_sqnr_db"),
+def comparison_charts(comparison: Comparison) -> list[Figure]:
+    """The error of each layer's weights, and of its output where there are samples."""
+    outputs_title = "Layer outputs on the samples: a drop is where loss enters"
+    return present(
+        _by_layer(comparison, "weight-error", "Weights against the base's", lambda layer: layer.sqnr_db),
+        _by_layer(comparison, "activation-error", outputs_title, lambda layer: layer.activation_sqnr_db),
     )
+
+
+def _by_layer(
+    comparison: Comparison, name: str, title: str, sqnr_of: Callable[[LayerDifference], float | None]
+) -> Figure | None:
+    series = []
+    for label, other in zip(labels(comparison)[1:], comparison.others, strict=True):
+        sqnrs = enumerate(map(sqnr_of, other.layers), 1)
+        if points := [(number, sqnr) for number, sqnr in sqnrs if sqnr is not None]:
+            series.append(Series.of(label, points))
+    if not series:
+        return None
+    spans = ", ".join(f"{each.label} from {min(each.y):.0f} to {max(each.y):.0f} dB" for each in series)
+    return Figure(name, title, f"{title}: {spans}", line_chart(series, _LAYER, _SQNR))

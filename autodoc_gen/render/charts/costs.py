@@ -1,72 +1,97 @@
 """The charts of a model's card."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from autodoc_gen.render.charts import basic as charts
-from autodoc_gen.render.charts.basic import Bar, Scale, Series
+from autodoc_gen.render.charts.basic import Bar, Scale, Series, area_chart, bar_chart, line_chart
 from autodoc_gen.render.markup import palette
-from autodoc_gen.render.markup.figure import Figure, by_name
+from autodoc_gen.render.markup.figure import Figure, present
 from autodoc_gen.render.tables.totals import Total, by_block, by_operator
 from autodoc_gen.report import units
-from autodoc_gen.report.costs import Growth
-from autodoc_gen.report.page_data import CardData
+from autodoc_gen.report.costs import Growth, MemoryEstimates
 from autodoc_gen.report.report import Report
 
 _MOST_BARS = 10
 
 
-def cost_charts(analysis: CardData) -> dict[str, Figure]:
-    report = analysis.report
-    operators, blocks = by_operator(report), by_block(report)
-    stored = [Bar(name, size, palette.SERIES[0]) for name, size in report.memory_estimates.weight_bytes_by_type.items()]
-    least = "" if report.flop_counts.complete else ", at least"
-    return by_name(
-        _totals("operator-counts", "Nodes by operator", operators, "count", "nodes"),
-        _totals("parameters", "Parameters by operator", operators, "params", "parameters"),
-        _totals("flops", "FLOPs by operator", operators, "flops", f"FLOPs{least}"),
-        _totals("block-macs", "MACs by block", blocks, "macs", f"MACs{least}") if len(blocks) > 1 else None,
-        _totals("block-parameters", "Parameters by block", blocks, "params", "parameters") if len(blocks) > 1 else None,
-        _memory(report),
-        ranked("weight-bytes", "Weights by stored type", stored, Scale("bytes", units.size)),
-        *(figure for number, each in enumerate(analysis.growth, 1) for figure in _growth(number, each)),
+def compute_charts(report: Report) -> list[Figure]:
+    """FLOPs, parameters and nodes by operator."""
+    totals = by_operator(report)
+    flops_axis = "FLOPs" if report.flop_counts.complete else "FLOPs, at least"
+    return present(
+        _totals_chart("flops", "FLOPs by operator", totals, lambda total: total.flops, flops_axis),
+        _totals_chart("parameters", "Parameters by operator", totals, lambda total: total.params, "parameters"),
+        _totals_chart("operator-counts", "Nodes by operator", totals, lambda total: total.instances, "nodes"),
     )
 
 
-def ranked(name: str, title: str, items: Sequence[Bar], scale: Scale, add_rest: bool = True) -> Figure | None:
-    shown = sorted((item for item in items if item.value), key=lambda item: -item.value)
+def block_charts(report: Report) -> list[Figure]:
+    """MACs and parameters by kind of block, where there are several kinds."""
+    totals = by_block(report)
+    if len(totals) < 2:
+        return []
+    macs_axis = "MACs" if report.flop_counts.complete else "MACs, at least"
+    return present(
+        _totals_chart("block-macs", "MACs by block", totals, lambda total: total.macs, macs_axis),
+        _totals_chart("block-parameters", "Parameters by block", totals, lambda total: total.params, "parameters"),
+    )
+
+
+def memory_charts(report: Report) -> list[Figure]:
+    """Activation memory over one call, and the weights by stored type."""
+    memory = report.memory_estimates
+    by_type = [Bar(dtype, size, palette.SERIES[0]) for dtype, size in memory.weight_bytes_by_type.items()]
+    weights = _ranked_chart("weight-bytes", "Weights by stored type", by_type, Scale("bytes", units.size))
+    return present(_activations_chart(memory), weights)
+
+
+def growth_charts(growths: list[Growth]) -> list[Figure]:
+    """Compute and memory against each open dimension."""
+    figures = []
+    for number, growth in enumerate(growths, 1):
+        macs = [point.macs for point in growth.points]
+        peaks = [point.peak_activation_bytes for point in growth.points]
+        figures += present(
+            _growth_chart(f"growth-{number}-macs", "Compute", growth, macs, Scale("MACs", units.count)),
+            _growth_chart(f"growth-{number}-memory", "Memory", growth, peaks, Scale("peak activations", units.size)),
+        )
+    return figures
+
+
+def _ranked_chart(name: str, title: str, bars: Sequence[Bar], scale: Scale) -> Figure | None:
+    """The longest bars first. If there are many, the last is the sum of the rest."""
+    shown = sorted((bar for bar in bars if bar.value), key=lambda bar: -bar.value)
+    if not shown:
+        return None
     if len(shown) > _MOST_BARS:
         rest = shown[_MOST_BARS - 1 :]
-        last = Bar(f"{len(rest)} others", sum(item.value for item in rest), palette.LINE) if add_rest else rest[0]
-        shown = [*shown[: _MOST_BARS - 1], last]
-    alt = f"{title}: " + ", ".join(f"{item.label} {scale.format(item.value)}" for item in shown)
-    return Figure(name, title, alt, charts.bars(shown, scale)) if shown else None
+        others = Bar(f"{len(rest)} others", sum(bar.value for bar in rest), palette.LINE)
+        shown = [*shown[: _MOST_BARS - 1], others]
+    values = ", ".join(f"{bar.label} {scale.format(bar.value)}" for bar in shown)
+    return Figure(name, title, f"{title}: {values}", bar_chart(shown, scale))
 
 
-def _totals(name: str, title: str, totals: list[Total], field: str, axis: str) -> Figure | None:
-    items = [Bar(total.label, getattr(total, field), palette.FAMILY[total.family]) for total in totals]
-    return ranked(name, title, items, Scale(axis, units.count))
+def _totals_chart(
+    name: str, title: str, totals: list[Total], value_of: Callable[[Total], int], axis: str
+) -> Figure | None:
+    bars = [Bar(total.label, value_of(total), palette.FAMILY[total.family]) for total in totals]
+    return _ranked_chart(name, title, bars, Scale(axis, units.count))
 
 
-def _memory(report: Report) -> Figure | None:
-    memory = report.memory_estimates
+def _activations_chart(memory: MemoryEstimates) -> Figure | None:
     if not memory.peak_node or len(memory.live_bytes) < 2 or not any(memory.live_bytes):
         return None
-    title = "Activation memory over one call" + ("" if memory.peak_complete else " (at least)")
-    svg = charts.area(memory.live_bytes, Scale("nodes run", units.count), Scale("live", units.size), memory.peak_node)
-    return Figure(
-        "memory", title, f"{title}: the peak is {units.size(memory.peak_activation_bytes)}, at {memory.peak_node}", svg
-    )
+    title = "Activation memory over one call"
+    if not memory.peak_complete:
+        title += " (at least)"
+    alt = f"{title}: the peak is {units.size(memory.peak_activation_bytes)}, at {memory.peak_node}"
+    svg = area_chart(memory.live_bytes, Scale("nodes run", units.count), Scale("live", units.size), memory.peak_node)
+    return Figure("memory", title, alt, svg)
 
 
-def _growth(number: int, growth: Growth) -> Iterator[Figure]:
+def _growth_chart(name: str, title: str, growth: Growth, values: list[int], scale: Scale) -> Figure | None:
+    if not any(values):
+        return None
     sizes = [point.size for point in growth.points]
-    for name, title, values, scale in (
-        ("macs", "Compute", [point.macs for point in growth.points], Scale("MACs", units.count)),
-        ("memory", "Memory", [p.peak_activation_bytes for p in growth.points], Scale("peak activations", units.size)),
-    ):
-        if any(values):
-            alt = ", ".join(f"{scale.format(value)} at {size}" for size, value in zip(sizes, values, strict=True))
-            svg = charts.lines(
-                [Series(title, sizes, values)], Scale(growth.dimension, lambda size: f"{size:,.0f}"), scale
-            )
-            yield Figure(f"growth-{number}-{name}", f"{title} against {growth.dimension}", f"{scale.label}: {alt}", svg)
+    listed = ", ".join(f"{scale.format(value)} at {size}" for size, value in zip(sizes, values, strict=True))
+    svg = line_chart([Series(title, sizes, values)], Scale(growth.dimension, "{:,.0f}".format), scale)
+    return Figure(name, f"{title} against {growth.dimension}", f"{scale.label}: {listed}", svg)

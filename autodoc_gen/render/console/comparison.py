@@ -1,14 +1,15 @@
 """A comparison in the terminal."""
 
 from autodoc_gen.render.console.screen import Screen
-from autodoc_gen.render.tables.comparison import compare_context, findings, layers_table
+from autodoc_gen.render.tables.comparison import compared_shapes, figures_table, findings, labels, layers_table
 from autodoc_gen.report.comparison import Comparison
 
 
 def print_comparison(comparison: Comparison) -> None:
-    screen, context = Screen(), compare_context(comparison)
-    screen.table(f"For {context['held_for']}", context["summary"])
-    for name, other in zip(context["names"][1:], comparison.others, strict=True):
+    """Print the models' figures side by side, then how each differs from the base."""
+    screen = Screen()
+    screen.table(f"For {compared_shapes(comparison)}", figures_table(comparison))
+    for name, other in zip(labels(comparison)[1:], comparison.others, strict=True):
         screen.heading(name)
         for finding in findings(other):
             screen.line(finding, indent=2)

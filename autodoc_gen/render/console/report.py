@@ -5,8 +5,8 @@ from collections.abc import Collection
 from autodoc_gen.devices.device import Device
 from autodoc_gen.devices.table import DEVICE_CLASSES
 from autodoc_gen.render.console.screen import Screen
-from autodoc_gen.render.tables import model as model_tables
 from autodoc_gen.render.tables.hardware import devices_table, estimates_table
+from autodoc_gen.render.tables.model import blocks_table, headline, input_shapes, operators_table
 from autodoc_gen.report import units
 from autodoc_gen.report.report import Report
 
@@ -18,15 +18,15 @@ def _print_hardware(screen: Screen, report: Report) -> None:
     screen.table(f"Estimates at batch {first.batch_size}", estimates_table(report))
     if len(report.hardware_comparison) == 1 and first.complete and first.fits_in_vram:
         low, high = map(units.duration, first.latency_range_ms)
-        largest = f" Batches up to {first.max_batch_size:,} fit." if first.max_batch_size else ""
-        floor = f"the roofline floor is {units.duration(first.theoretical_latency_ms)}"
-        screen.line(
-            f"Likely {low} to {high}, using {units.percent(first.gpu_utilization)} of the peak; {floor}.{largest}",
-            "dim",
-            2,
-        )
-    for note in (note for estimate in report.hardware_comparison for note in estimate.notes):
-        screen.line(note, "yellow", 2)
+        peak_share = units.percent(first.gpu_utilization)
+        floor = units.duration(first.theoretical_latency_ms)
+        text = f"Likely {low} to {high}, using {peak_share} of the peak; the roofline floor is {floor}."
+        if first.max_batch_size:
+            text += f" Batches up to {first.max_batch_size:,} fit."
+        screen.line(text, "dim", 2)
+    for estimate in report.hardware_comparison:
+        for note in estimate.notes:
+            screen.line(note, "yellow", 2)
 
 
 def print_devices(devices: Collection[Device]) -> None:
@@ -37,13 +37,14 @@ def print_devices(devices: Collection[Device]) -> None:
 
 
 def print_report(report: Report) -> None:
+    """Print what `inspect` shows: figures, assumptions, operators, blocks, estimates and risks."""
     screen = Screen()
     screen.line(report.metadata.path, "bold")
     screen.line(report.description)
     screen.line()
-    screen.pairs([(tile.label, tile.value, tile.note) for tile in model_tables.headline(report)])
+    screen.pairs([(tile.label, tile.value, tile.note) for tile in headline(report)])
     screen.line()
-    if shapes := model_tables.input_shapes(report):
+    if shapes := input_shapes(report):
         screen.line(f"For {', '.join(f'{name} = {shape}' for name, shape in shapes)}.", indent=2)
     for note in report.assumptions.notes:
         screen.line(note, "dim", 2)
@@ -54,8 +55,8 @@ def print_report(report: Report) -> None:
     if report.llm_summary:
         screen.heading(f"Summary, written by {report.llm_summary.model}")
         screen.line(report.llm_summary.text, indent=2)
-    screen.table("Operators", model_tables.operators(report), 6)
-    screen.table("Blocks", model_tables.block_kinds(report), 6)
+    screen.table("Operators", operators_table(report), 6)
+    screen.table("Blocks", blocks_table(report), 6)
     _print_hardware(screen, report)
     if report.risk_signals:
         screen.heading("Risk signals")

@@ -19,6 +19,7 @@ class Screen:
             self._console.width = max(self._console.width, 120)
 
     def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
+        """Print a line in one of Rich's styles. An indented one wraps at its indent."""
         content = Text(printable(text), style)
         if indent:
             self._console.print(Padding(content, (0, 0, 0, indent), expand=False))
@@ -26,10 +27,12 @@ class Screen:
             self._console.print(content, soft_wrap=True)
 
     def heading(self, text: str) -> None:
+        """Print a bold line after an empty one."""
         self.line()
         self.line(text, "bold")
 
     def table(self, title: str, table: Table, most: int | None = None) -> None:
+        """Print the first `most` rows under a heading, or nothing if there are no rows."""
         if not table.rows:
             return
         self.heading(title)

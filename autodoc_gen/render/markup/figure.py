@@ -4,16 +4,20 @@ from typing import NamedTuple
 
 
 class Figure(NamedTuple):
+    """A drawn chart or diagram."""
+
     name: str
-    """The file's name, without `.svg`."""
     title: str
     alt: str
+    """What it shows, for a reader who cannot see it."""
     svg: str
 
+    @property
+    def file_name(self) -> str:
+        """What it is saved as, beside its page."""
+        return f"{self.name}.svg"
 
-def svg_files(figures: dict[str, Figure]) -> dict[str, str]:
-    return {f"{figure.name}.svg": figure.svg for figure in figures.values()}
 
-
-def by_name(*figures: Figure | None) -> dict[str, Figure]:
-    return {figure.name: figure for figure in figures if figure}
+def present(*figures: Figure | None) -> list[Figure]:
+    """The figures that had something to show."""
+    return [figure for figure in figures if figure]

@@ -10,27 +10,36 @@ from autodoc_gen.report.families import Family
 
 @dataclass(frozen=True)
 class Cell:
+    """A cell's text, with what a page may add to it. The console shows the text alone."""
+
     text: str
     sort: float | None = None
+    """What a sortable column orders it by, if not by its text."""
     link: str = ""
     family: Family | None = None
+    """Adds a dot in that family's colour."""
     bar: float | None = None
+    """Adds a bar of this length, from 0 to 1."""
     code: bool = False
     note: str = ""
     tone: str = ""
+    """A severity, which makes it a badge."""
 
 
 class Table(NamedTuple):
+    """Headings, whether each column holds numbers, and rows. One without rows is not shown."""
+
     headings: list[str]
     numeric: list[bool]
     rows: list[list[Cell]]
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    """A heading that starts with `>` is of a column of numbers."""
-    cells = [[cell if isinstance(cell, Cell) else Cell(str(cell)) for cell in row] for row in rows]
+    """A table of cells or plain values. A heading that starts with `>` is of a column of numbers."""
     return Table(
-        [heading.lstrip(">") for heading in headings], [heading.startswith(">") for heading in headings], cells
+        headings=[heading.lstrip(">") for heading in headings],
+        numeric=[heading.startswith(">") for heading in headings],
+        rows=[[cell if isinstance(cell, Cell) else Cell(str(cell)) for cell in row] for row in rows],
     )
 
 
@@ -42,14 +51,24 @@ def figure_text(value: float | None, write: Callable[[float], str], complete: bo
 
 
 def number(value: float | None, write: Callable[[float], str] = units.count, complete: bool = True) -> Cell:
+    """A figure, written by `write`. If it is not complete, it is shown as a lower bound."""
     return Cell(figure_text(value, write, complete), value if value or complete else None)
 
 
 def share(part: float | None, whole: float) -> Cell:
+    """A percentage with a bar."""
     if part is None or not whole:
         return Cell("–")
     return Cell(units.percent(part / whole), part / whole, bar=part / whole)
 
 
 def code(text: str, link: str = "") -> Cell:
+    """A name from a model, in a fixed-width font."""
     return Cell(text, link=link, code=True)
+
+
+def decibels(value: float | None, identical: bool | None = False) -> Cell:
+    """An SQNR. Identical values have none, and sort above any."""
+    if identical:
+        return Cell("identical", sort=999)
+    return Cell("–" if value is None else f"{value:.1f} dB", sort=value)

@@ -1,6 +1,7 @@
 """The Jinja environment. Every value is escaped unless this package marks it as its own markup."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,11 +9,15 @@ import jinja2
 
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.markup import palette
+from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.markup.text import code_span, escape, front_matter_title
 from autodoc_gen.report import units
 
 Flavour = Literal["html", "markdown"]
 """Pages are Markdown with HTML parts. A card for GitHub or the hub has the same parts in plain Markdown."""
+
+Embed = Callable[[Figure], str]
+"""Gives the address of a figure that does not lie beside its page."""
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
 
@@ -35,10 +40,13 @@ def _environment(overrides: Path | None) -> jinja2.Environment:
     return environment
 
 
-def render(template: str, flavour: Flavour = "html", overrides: Path | None = None, **context: Any) -> str:
+def render(
+    template: str, flavour: Flavour = "html", overrides: Path | None = None, embed: Embed | None = None, **context: Any
+) -> str:
+    """A template's text. One in the user's `overrides` folder replaces ours of the same name."""
     try:
         environment = _environment(overrides)
-        parts = environment.get_template(f"parts.{flavour}.j2").make_module({"embed": context.get("embed")})
+        parts = environment.get_template(f"parts.{flavour}.j2").make_module({"embed": embed})
         return environment.get_template(template).render(parts=parts, **context)
     except jinja2.TemplateError as error:
         if not overrides:

@@ -3,92 +3,112 @@
 import json
 from dataclasses import replace
 
-from autodoc_gen.render.markup.figure import Figure, by_name, svg_files
+from autodoc_gen.render.charts.basic import Point, Scale, scatter_chart
+from autodoc_gen.render.markup.figure import Figure, present
 from autodoc_gen.render.markup.table import Cell, number, table
 from autodoc_gen.render.markup.templating import render
 from autodoc_gen.render.site import Files, Listing, Site
-from autodoc_gen.render.tables import model as model_tables
+from autodoc_gen.render.tables.model import ARCHITECTURES, precision_name
 from autodoc_gen.report import units
 from autodoc_gen.report.catalog import CatalogModel
-from autodoc_gen.report.structure import SEVERITIES
+from autodoc_gen.report.structure import SEVERITIES, Severity
 
 _HEADINGS = ["Model", "Type", "Precision", ">Parameters", ">MACs", ">Size", ">Latency", "Signals"]
+_UNREADABLE = Cell("cannot be read", sort=1e9, tone="error")
 
 
-def catalog_pages(entries: list[CatalogModel], site: Site, models_folder: str, devices: dict[str, str]) -> Files:
-    """`devices` gives each name by id, starting with the one whose latencies are shown first."""
-    figures = by_name(_chart(entries))
-    listed = table(_HEADINGS, (_row(entry, site, next(iter(devices))) for entry in entries))
-    context = {"site": site, "entries": entries, "table": listed, "figures": figures, "folder": models_folder}
-    row_data = [_row_data(entry, devices) for entry in entries]
-    page = render("catalog.md.j2", "html", site.templates, row_data=row_data, devices=devices, **context)
+def catalog_pages(models: list[CatalogModel], site: Site, models_folder: str, devices: dict[str, str]) -> Files:
+    """The list of all models, its chart and `catalog.json`.
+
+    `devices` gives each name by id, starting with the one whose latencies are shown first.
+    """
+    figures = present(_chart(models))
+    page = render(
+        "catalog.md.j2",
+        "html",
+        site.templates,
+        site=site,
+        models=models,
+        folder=models_folder,
+        devices=devices,
+        table=table(_HEADINGS, (_row(model, site, next(iter(devices))) for model in models)),
+        row_data=[_row_data(model, devices) for model in models],
+        figures=figures,
+    )
     data = {
         "schema_version": 1,
-        "models": [entry.model_dump(mode="json") | {"url": site.url(entry.slug)} for entry in entries],
+        "models": [model.model_dump(mode="json") | {"url": site.url(model.slug)} for model in models],
     }
-    return {
-        "index.md": page,
-        "catalog.json": json.dumps(data, indent=1, ensure_ascii=False) + "\n",
-        **svg_files(figures),
-    }
+    files = {"index.md": page, "catalog.json": json.dumps(data, indent=1, ensure_ascii=False) + "\n"}
+    return files | {figure.file_name: figure.svg for figure in figures}
 
 
 def error_page(listing: Listing, message: str, site: Site) -> Files:
-    context = {"model": listing, "message": message, "site": site, "catalog": site.url("..")}
-    return {"index.md": render("error.md.j2", "html", site.templates, **context)}
+    """The page that stands in for the card of a model that cannot be read."""
+    page = render(
+        "error.md.j2", "html", site.templates, model=listing, message=message, site=site, catalog=site.url("..")
+    )
+    return {"index.md": page}
 
 
-def _row(entry: CatalogModel, site: Site, device: str) -> list[Cell | str]:
-    name = Cell(entry.title, link=site.url(entry.slug), note=entry.path)
-    if entry.error or not entry.architecture_type:
-        return [name, *["–"] * 6, Cell("cannot be read", 1e9, tone="error")]
-    worst = next((severity for severity in reversed(SEVERITIES) if entry.risks.get(severity)), "")
-    counts = [
-        f"{n} {level}{'s' * (n > 1 and level != 'info')}"
-        for level in reversed(SEVERITIES)
-        if (n := entry.risks.get(level))
-    ]
-    gravity = sum(entry.risks.get(severity, 0) * 100**rank for rank, severity in enumerate(SEVERITIES))
-    shape = next(iter(entry.input_shapes.values()), None)
+def _row(model: CatalogModel, site: Site, device: str) -> list[Cell | str]:
+    name = Cell(model.title, link=site.url(model.slug), note=model.path)
+    if model.error or not model.architecture_type:
+        blanks = ["–" for _ in _HEADINGS[1:-1]]
+        return [name, *blanks, _UNREADABLE]
+    complete = bool(model.complete)
+    macs = number(model.macs, complete=complete)
+    if first_shape := next(iter(model.input_shapes.values()), None):
+        macs = replace(macs, note=f"at {units.shape(first_shape)}")
+    milliseconds = model.latency_ms[device]
     return [
         name,
-        model_tables.ARCHITECTURES[entry.architecture_type],
-        model_tables.precision_name(entry.precision),
-        number(entry.params),
-        replace(number(entry.macs, complete=bool(entry.complete)), note=f"at {units.shape(shape)}" if shape else ""),
-        number(entry.size_bytes, units.size),
-        number(ms, units.duration, bool(entry.complete)) if (ms := entry.latency_ms[device]) else "does not fit",
-        Cell(", ".join(counts) or "none", gravity, tone=worst),
+        ARCHITECTURES[model.architecture_type],
+        precision_name(model.precision),
+        number(model.params),
+        macs,
+        number(model.size_bytes, units.size),
+        number(milliseconds, units.duration, complete) if milliseconds else "does not fit",
+        _signals_cell(model.risks),
     ]
 
 
-def _row_data(entry: CatalogModel, devices: dict[str, str]) -> dict[str, str]:
-    kind = model_tables.ARCHITECTURES[entry.architecture_type] if entry.architecture_type else "cannot be read"
-    precisions = (entry.precision or "", model_tables.precision_name(entry.precision))
+def _signals_cell(counts: dict[Severity, int]) -> Cell:
+    worst_first = [severity for severity in reversed(SEVERITIES) if counts.get(severity)]
+    if not worst_first:
+        return Cell("none", sort=0)
+    texts = []
+    for severity in worst_first:
+        takes_plural = counts[severity] > 1 and severity != "info"
+        texts.append(f"{counts[severity]} {severity}s" if takes_plural else f"{counts[severity]} {severity}")
+    # One error sorts above many warnings, and one warning above many infos.
+    gravity = sum(counts.get(severity, 0) * 100**rank for rank, severity in enumerate(SEVERITIES))
+    return Cell(", ".join(texts), sort=gravity, tone=worst_first[0])
+
+
+def _row_data(model: CatalogModel, devices: dict[str, str]) -> dict[str, str]:
+    """The `data-` attributes that `catalog.js` filters a row by."""
+    kind = ARCHITECTURES[model.architecture_type] if model.architecture_type else _UNREADABLE.text
+    words = [model.title, model.path, kind, model.precision or "", precision_name(model.precision), *model.tags]
+    latencies = [model.latency_ms[device] for device in devices] if model.latency_ms else []
     return {
-        "words": " ".join([entry.title, entry.path, kind, *precisions, *entry.tags]).lower(),
-        "latencies": json.dumps([entry.latency_ms[key] for key in devices if entry.latency_ms], separators=(",", ":")),
-        "variant": "yes" if entry.variant_of else "no",
-        "bound": "" if entry.complete else "≥ ",
+        "words": " ".join(words).lower(),
+        "latencies": json.dumps(latencies, separators=(",", ":")),
+        "variant": "yes" if model.variant_of else "no",
+        "bound": "" if model.complete else "≥ ",
     }
 
 
-def _chart(entries: list[CatalogModel]) -> Figure | None:
-    from autodoc_gen.render.charts import basic as charts
-
-    kinds = model_tables.ARCHITECTURES
-    points = [
-        (
-            entry.title + ("" if entry.complete else " (at least)"),
-            kinds[entry.architecture_type],
-            entry.params,
-            entry.macs,
-        )
-        for entry in entries
-        if entry.architecture_type and entry.params and entry.macs
-    ]
+def _chart(models: list[CatalogModel]) -> Figure | None:
+    points = []
+    for model in models:
+        if model.architecture_type and model.params and model.macs:
+            name = model.title if model.complete else f"{model.title} (at least)"
+            points.append(Point(name, ARCHITECTURES[model.architecture_type], model.params, model.macs))
     if not points:
         return None
-    x, y = charts.Scale("parameters", units.count, log=True), charts.Scale("MACs a call", units.count, log=True)
+    x = Scale("parameters", units.count, log=True)
+    y = Scale("MACs a call", units.count, log=True)
     alt = f"Parameters against MACs for {units.plural(len(points), 'model')}. The table has the figures."
-    return Figure("catalog", "Parameters against compute", alt, charts.scatter(points, x, y, list(kinds.values())))
+    svg = scatter_chart(points, x, y, list(ARCHITECTURES.values()))
+    return Figure("catalog", "Parameters against compute", alt, svg)

@@ -2,8 +2,8 @@
 
 import base64
 import re
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import markdown
@@ -11,62 +11,77 @@ import yaml
 from markupsafe import Markup
 
 from autodoc_gen.render.charts.layout import Layout
-from autodoc_gen.render.markup.figure import Figure, by_name
-from autodoc_gen.render.markup.templating import Flavour, render
+from autodoc_gen.render.charts.pictures import draw_pictures
+from autodoc_gen.render.markup.figure import Figure
+from autodoc_gen.render.markup.templating import Embed, Flavour, render
 from autodoc_gen.render.markup.text import printable
-from autodoc_gen.render.pages.card import card_context
+from autodoc_gen.render.pages.contents import CARD
+from autodoc_gen.render.sections.registry import Sections
+from autodoc_gen.render.sections.section import SectionInput
 from autodoc_gen.render.site import ASSETS, Listing
 from autodoc_gen.report.page_data import CardData
 from autodoc_gen.report.report import Report
 
 
-def plots(shown: CardData) -> dict[str, Figure]:
-    from autodoc_gen.render.charts.costs import cost_charts
-    from autodoc_gen.render.pages.graph import draw_pictures
+class SharedCard:
+    """The sections of a site's card, outside a site. It has charts and a diagram only if `card_data` is given."""
 
-    with Layout() as layout:
-        return cost_charts(shown) | by_name(draw_pictures(shown, layout, overview_only=True).overview)
+    def __init__(self, report: Report, listing: Listing, card_data: CardData | None, templates: Path | None) -> None:
+        self._report = report
+        self._listing = listing
+        self._templates = templates
+        drawings = None
+        if card_data:
+            with Layout() as layout:
+                drawings = draw_pictures(card_data.pictures[:1], layout)
+        self._sections = Sections(CARD.sections, SectionInput(report, listing, card_data, drawings))
+
+    @property
+    def figures(self) -> list[Figure]:
+        """The files that the Markdown card links to."""
+        return self._sections.figures
+
+    def markdown(self, folder: str) -> str:
+        """The card with the hub's front matter. `folder` is where the caller puts the figures, beside the card."""
+        front_matter = yaml.safe_dump(self._front_matter(), allow_unicode=True, sort_keys=False)
+        body = self._body("markdown", lambda figure: quote(f"{folder}/{figure.file_name}"))
+        return f"---\n{front_matter}---\n\n{body}"
+
+    def html(self) -> str:
+        """The card as one page that holds its own style and figures."""
+        body = markdown.markdown(self._body("html", _data_url), extensions=["tables", "fenced_code"])
+        style = "".join((ASSETS / name).read_text(encoding="utf-8") for name in ("autodoc.css", "single-file.css"))
+        title = self._listing.title
+        return render("card.html.j2", "html", self._templates, title=title, style=Markup(style), body=Markup(body))
+
+    def _body(self, flavour: Flavour, embed: Embed) -> str:
+        sections = self._sections.text(flavour, self._templates, embed)
+        text = render(
+            "card_file.md.j2", flavour, self._templates, report=self._report, model=self._listing, sections=sections
+        )
+        return re.sub(r"\n{3,}", "\n\n", text)
+
+    def _front_matter(self) -> dict[str, Any]:
+        sidecar = self._listing.sidecar
+        tags = ["onnx", self._report.architecture_type]
+        if self._report.quantization.scheme != "none":
+            tags.append("quantized")
+        tags += sidecar.tags
+        front_matter: dict[str, Any] = {"library_name": "onnx"}
+        if sidecar.license:
+            front_matter["license"] = _hub_licence(sidecar.license)
+        front_matter["tags"] = list(dict.fromkeys(map(_hub_tag, tags)))
+        return front_matter
 
 
-def _body(
-    report: Report,
-    listing: Listing,
-    figures: dict[str, Figure],
-    flavour: Flavour,
-    embed: Callable[[Figure], str],
-    templates: Path | None,
-) -> str:
-    context = card_context(report, listing, figures)
-    return re.sub(r"\n{3,}", "\n\n", render("card_file.md.j2", flavour, templates, embed=embed, links=None, **context))
+def _hub_licence(licence: str) -> str:
+    """The hub takes licence ids in lower case. Anything else is its "other"."""
+    return licence.lower() if re.fullmatch(r"[\w.+-]+", licence) else "other"
 
 
-def markdown_card(
-    report: Report, listing: Listing, figures: dict[str, Figure], folder: str, templates: Path | None
-) -> str:
-    """`folder` is where the caller puts the figures, beside the card."""
-    sidecar = listing.sidecar
-    tags = ["onnx", report.architecture_type, *["quantized"] * (report.quantization.scheme != "none"), *sidecar.tags]
-    # The hub takes licence ids in lower case. Anything else is its "other".
-    licence = sidecar.license and (sidecar.license.lower() if re.fullmatch(r"[\w.+-]+", sidecar.license) else "other")
-    front = {
-        "library_name": "onnx",
-        **({"license": licence} if licence else {}),
-        "tags": list(dict.fromkeys(map(_tag, tags))),
-    }
-    body = _body(report, listing, figures, "markdown", lambda figure: quote(f"{folder}/{figure.name}.svg"), templates)
-    return f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False)}---\n\n{body}"
-
-
-def _tag(text: str) -> str:
+def _hub_tag(text: str) -> str:
     return re.sub(r"[^\w.:+ -]+", "-", printable(text))
 
 
-def html_card(report: Report, listing: Listing, figures: dict[str, Figure], templates: Path | None) -> str:
-    def embed(figure: Figure) -> str:
-        return Markup(f"data:image/svg+xml;base64,{base64.b64encode(figure.svg.encode()).decode()}")
-
-    body = markdown.markdown(
-        _body(report, listing, figures, "html", embed, templates), extensions=["tables", "fenced_code"]
-    )
-    style = "".join((ASSETS / name).read_text(encoding="utf-8") for name in ("autodoc.css", "single-file.css"))
-    return render("card.html.j2", "html", templates, title=listing.title, style=Markup(style), body=Markup(body))
+def _data_url(figure: Figure) -> str:
+    return Markup(f"data:image/svg+xml;base64,{base64.b64encode(figure.svg.encode()).decode()}")

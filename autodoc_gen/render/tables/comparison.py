@@ -1,133 +1,171 @@
 """A comparison as tables, for the site, a Markdown file and the console."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from autodoc_gen.errors import some
-from autodoc_gen.render.markup.table import Cell, Table, code, number, table
+from autodoc_gen.render.markup.table import Cell, Table, code, decibels, number, table
 from autodoc_gen.render.tables.model import precision_name
 from autodoc_gen.report import units
-from autodoc_gen.report.comparison import ComparedModel, Comparison, ModelFigures
+from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
+
+_Row = list[Cell | str]
+
+_MOST_FOLDERS = 8
+_MOST_NAMES = 6
+_MOST_INTERFACE_CHANGES = 8
 
 
-def decibels(value: float | None, identical: bool | None = False) -> Cell:
-    if identical:
-        return Cell("identical", 999)
-    return Cell("–" if value is None else f"{value:.1f} dB", value)
+class Differences(NamedTuple):
+    """How one model differs from the base."""
+
+    name: str
+    findings: list[str]
+    layers: Table
 
 
 def labels(comparison: Comparison) -> list[str]:
-    """File names, with as many folders as it takes to tell them apart."""
-    paths = [PurePath(each.path).parts for each in (comparison.base, *comparison.others)]
-    depth = next((n for n in range(1, 8) if len({path[-n:] for path in paths}) == len(set(paths))), 8)
+    """File names, the base's first, with as many folders as it takes to tell them apart."""
+    paths = [PurePath(model.path).parts for model in (comparison.base, *comparison.others)]
+    depth = 1
+    while depth < _MOST_FOLDERS and len({path[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
     return [os.path.splitext("/".join(path[-depth:]))[0] for path in paths]  # noqa: PTH122
 
 
-def figures_table(comparison: Comparison, names: Sequence[str]) -> Table:
-    base, others = comparison.base, comparison.others
+def compared_shapes(comparison: Comparison) -> str:
+    """The first few input shapes that the figures hold for."""
+    shapes = list(comparison.base.input_shapes.items())[:4]
+    return ", ".join(f"{name} = {units.shape(shape)}" for name, shape in shapes)
 
-    def row(label: str, field: str, write: Callable[[float], str], whole: str = "") -> list[Cell | str]:
-        cells: list[Cell | str] = [label]
-        for each in (base, *others):
-            value, reference = getattr(each, field), getattr(base, field)
-            cell = number(value, write, getattr(each, whole) if whole else True)
-            changed = value and reference and abs(value / reference - 1) >= 0.005
-            cells.append(Cell(f"{cell.text} ({value / reference:.2f}×)") if changed else cell)
-        return cells
 
-    def of_others(label: str, cell: Callable[[ComparedModel], Cell | str]) -> list[Cell | str]:
-        return [label, "", *map(cell, others)]
-
-    every: list[ModelFigures] = [base, *others]
-    rows: list[list[Cell | str]] = [
-        ["Weights", *(precision_name(each.precision) for each in every)],
-        ["Scheme", *(each.scheme.replace("_", " ").replace("none", "float") for each in every)],
-        row("Size", "size_bytes", units.size),
-        row("Parameters", "params", units.count),
-        row("MACs", "macs", units.count, "complete"),
-        row("Peak activations", "peak_activation_bytes", units.size, "peak_complete"),
-        row(
-            f"Latency on {base.device.removeprefix('NVIDIA ')} (estimate)",
-            "estimated_latency_ms",
-            units.duration,
-            "complete",
+def figures_table(comparison: Comparison) -> Table:
+    """The models' figures side by side."""
+    models: list[ModelFigures] = [comparison.base, *comparison.others]
+    others = comparison.others
+    latency = f"Latency on {comparison.base.device.removeprefix('NVIDIA ')} (estimate)"
+    rows: list[_Row] = [
+        ["Weights", *(precision_name(model.precision) for model in models)],
+        ["Scheme", *(model.scheme.replace("_", " ").replace("none", "float") for model in models)],
+        _ratio_row("Size", [(model.size_bytes, True) for model in models], units.size),
+        _ratio_row("Parameters", [(model.params, True) for model in models], units.count),
+        _ratio_row("MACs", [(model.macs, model.complete) for model in models], units.count),
+        _ratio_row(
+            "Peak activations", [(model.peak_activation_bytes, model.peak_complete) for model in models], units.size
         ),
-        of_others("Weights paired", lambda o: f"{len(o.layers)} of {len(o.layers) + len(o.only_in_base)}"),
-        of_others(
-            "Weight SQNR", lambda o: decibels(o.weights_sqnr_db, bool(o.layers) and all(x.identical for x in o.layers))
-        ),
+        _ratio_row(latency, [(model.estimated_latency_ms, model.complete) for model in models], units.duration),
+        ["Weights paired", "", *map(_paired_weights, others)],
+        ["Weight SQNR", "", *map(_weight_sqnr, others)],
     ]
-    if ran := next((each.outputs for each in others if each.outputs), None):
-        rows.append(
-            of_others("Output SQNR", lambda o: decibels(o.outputs.sqnr_db, o.outputs.identical) if o.outputs else "–")
-        )
-        if ran.top1_agreement is not None:
-            rows.append(
-                of_others("Top-1 agreement", lambda o: units.percent(o.outputs.top1_agreement if o.outputs else None))
-            )
-        if ran.accuracy is not None:
-            rows.append([f"Accuracy on {ran.samples:,} samples", *(units.percent(each.accuracy) for each in every)])
-    return table(["Figure", *(f">{name}" for name in names)], rows)
+    if run := next((other.outputs for other in others if other.outputs), None):
+        outputs = [other.outputs for other in others]
+        rows.append(["Output SQNR", "", *(decibels(each.sqnr_db, each.identical) if each else "–" for each in outputs)])
+        if run.top1_agreement is not None:
+            agreements = [each.top1_agreement if each else None for each in outputs]
+            rows.append(["Top-1 agreement", "", *map(units.percent, agreements)])
+        if run.accuracy is not None:
+            rows.append([f"Accuracy on {run.samples:,} samples", *(units.percent(model.accuracy) for model in models)])
+    return table(["Figure", *(f">{name}" for name in labels(comparison))], rows)
 
 
-def layers_table(other: ComparedModel, worst_first: bool = False, most: int | None = None) -> Table:
-    tapped = any(layer.activation_sqnr_db is not None for layer in other.layers)
-    layers = [layer for layer in other.layers if not layer.identical or (layer.activation_sqnr_db and not worst_first)]
-    layers = [layer for layer in layers if layer.identical is not None or layer.activation_sqnr_db is not None]
+def _ratio_row(label: str, figures: list[tuple[float | None, bool]], write: Callable[[float], str]) -> _Row:
+    """Each figure comes with whether it is complete. One that differs from the first shows its ratio to it."""
+    base_value = figures[0][0]
+    row: _Row = [label]
+    for value, complete in figures:
+        cell = number(value, write, complete)
+        ratio = value / base_value if value and base_value else 1
+        row.append(Cell(f"{cell.text} ({ratio:.2f}×)") if abs(ratio - 1) >= 0.005 else cell)
+    return row
+
+
+def _paired_weights(other: ComparedModel) -> str:
+    return f"{len(other.layers)} of {len(other.layers) + len(other.only_in_base)}"
+
+
+def _weight_sqnr(other: ComparedModel) -> Cell:
+    identical = bool(other.layers) and all(layer.identical for layer in other.layers)
+    return decibels(other.weights_sqnr_db, identical)
+
+
+def layers_table(other: ComparedModel, worst_first: bool = False) -> Table:
+    """The layers that differ from the base's, in the model's order or with the worst weights first."""
+    layers = [layer for layer in other.layers if _worth_listing(layer, worst_first)]
     if worst_first:
         layers.sort(key=lambda layer: 1e9 if layer.sqnr_db is None else layer.sqnr_db)
-    rows = (
-        [
-            code(layer.name),
-            decibels(layer.sqnr_db, layer.identical),
-            number(layer.max_error, units.digits),
-            *([decibels(layer.activation_sqnr_db)] if tapped else []),
-        ]
-        for layer in layers[:most]
-    )
-    return table(["Layer", ">Weight SQNR", ">Largest error", *([">Output SQNR"] if tapped else [])], rows)
+    has_outputs = any(layer.activation_sqnr_db is not None for layer in other.layers)
+    headings = ["Layer", ">Weight SQNR", ">Largest error"]
+    if has_outputs:
+        headings.append(">Output SQNR")
+    rows = []
+    for layer in layers:
+        row = [code(layer.name), decibels(layer.sqnr_db, layer.identical), number(layer.max_error, units.digits)]
+        if has_outputs:
+            row.append(decibels(layer.activation_sqnr_db))
+        rows.append(row)
+    return table(headings, rows)
+
+
+def _worth_listing(layer: LayerDifference, worst_first: bool) -> bool:
+    if layer.identical is None:  # its weights could not be read
+        return layer.activation_sqnr_db is not None
+    if layer.identical:
+        return bool(layer.activation_sqnr_db) and not worst_first
+    return True
 
 
 def findings(other: ComparedModel) -> list[str]:
-    changed = other.changed_layers
-    found = []
-    if len(changed) > 6 and {layer.identical for layer in other.layers} == {False}:
-        found.append("The weights differ in every paired layer.")
-    elif changed:
-        verb = "differs" if len(changed) == 1 else "differ"
-        found.append(f"{units.plural(len(changed), 'layer')} {verb}: {some(changed, 6)}.")
-    if tapped := [(x.activation_sqnr_db, x.name) for x in other.layers if x.activation_sqnr_db is not None]:
-        first, worst = (f"{name} ({decibels(value).text})" for value, name in (tapped[0], min(tapped)))
-        peak = "" if first == worst else f" and is greatest at {worst}"
-        found.append(f"On the samples, the error first shows at {first}{peak}.")
-    for label, names in (("Only in the base", other.only_in_base), ("Only here", other.only_in_other)):
-        if names:
-            found.append(f"{label}: {some(names, 6)}.")
+    """How a model differs from the base, in sentences."""
+    found = [*_changed_layers(other), *_where_error_enters(other)]
+    if other.only_in_base:
+        found.append(f"Only in the base: {some(other.only_in_base, _MOST_NAMES)}.")
+    if other.only_in_other:
+        found.append(f"Only here: {some(other.only_in_other, _MOST_NAMES)}.")
     if other.operator_changes:
-        found.append(
-            f"Operators: {some((f'{name} {a} → {b}' for name, (a, b) in other.operator_changes.items()), 14)}."
-        )
-    interface = other.interface_changes
-    found += interface[:8]
-    if len(interface) > 8:
-        found.append(f"{len(interface) - 8} more inputs and outputs differ.")
-    return [*found, *other.notes] or ["No difference was found."]
+        changes = (f"{name} {before} → {after}" for name, (before, after) in other.operator_changes.items())
+        found.append(f"Operators: {some(changes, 14)}.")
+    found += other.interface_changes[:_MOST_INTERFACE_CHANGES]
+    if unlisted := other.interface_changes[_MOST_INTERFACE_CHANGES:]:
+        found.append(f"{len(unlisted)} more inputs and outputs differ.")
+    found += other.notes
+    return found or ["No difference was found."]
+
+
+def _changed_layers(other: ComparedModel) -> list[str]:
+    changed = other.changed_layers
+    if not changed:
+        return []
+    all_differ = {layer.identical for layer in other.layers} == {False}
+    if all_differ and len(changed) > _MOST_NAMES:
+        return ["The weights differ in every paired layer."]
+    verb = "differs" if len(changed) == 1 else "differ"
+    return [f"{units.plural(len(changed), 'layer')} {verb}: {some(changed, _MOST_NAMES)}."]
+
+
+def _where_error_enters(other: ComparedModel) -> list[str]:
+    errors = [(layer.activation_sqnr_db, layer.name) for layer in other.layers if layer.activation_sqnr_db is not None]
+    if not errors:
+        return []
+    first, worst = (f"{name} ({decibels(sqnr).text})" for sqnr, name in (errors[0], min(errors)))
+    if first == worst:
+        return [f"On the samples, the error first shows at {first}."]
+    return [f"On the samples, the error first shows at {first} and is greatest at {worst}."]
+
+
+def differences_of(comparison: Comparison) -> list[Differences]:
+    """The findings and the layers of each model but the base."""
+    named = zip(labels(comparison)[1:], comparison.others, strict=True)
+    return [Differences(name, findings(other), layers_table(other)) for name, other in named]
 
 
 def compare_context(comparison: Comparison) -> dict[str, Any]:
-    names = labels(comparison)
-    sections = [
-        (name, findings(other), layers_table(other)) for name, other in zip(names[1:], comparison.others, strict=True)
-    ]
-    shapes = ", ".join(
-        f"{name} = {units.shape(shape)}" for name, shape in list(comparison.base.input_shapes.items())[:4]
-    )
+    """The variables of `compare_file.md.j2`, which holds the comparison page's sections without their charts."""
     return {
-        "names": names,
-        "summary": figures_table(comparison, names),
-        "sections": sections,
-        "held_for": shapes,
-        "figures": {},
+        "names": labels(comparison),
+        "side_by_side": figures_table(comparison),
+        "held_for": compared_shapes(comparison),
+        "differences": differences_of(comparison),
+        "figures": [],
     }

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from autodoc_gen.config.precision import PRECISIONS
 from autodoc_gen.devices.device import Device
-from autodoc_gen.render.markup.table import Cell, Table, number, share, table
+from autodoc_gen.render.markup.table import Cell, Table, code, figure_text, number, share, table
+from autodoc_gen.render.tables.model import NodeLink
 from autodoc_gen.report import units
-from autodoc_gen.report.hardware import HardwareEstimate
+from autodoc_gen.report.hardware import HardwareEstimate, KernelCost
 from autodoc_gen.report.report import Report
 
 BOTTLENECKS = {
@@ -18,30 +19,58 @@ BOTTLENECKS = {
 
 
 def estimates_table(report: Report) -> Table:
+    """A row for each device that was asked for. A decoder has token rates in place of throughput."""
     estimates = report.hardware_comparison
-    decodes = any(each.tokens_per_s for each in estimates)
+    decodes = any(estimate.tokens_per_s for estimate in estimates)
     rates = [">First token", ">Tokens/s"] if decodes else [">Samples/s"]
-    return table(
-        ["Device", "Precision", ">Latency", *rates, ">Memory", "Limited by"], (_row(e, decodes) for e in estimates)
-    )
+    headings = ["Device", "Precision", ">Latency", *rates, ">Memory", "Limited by"]
+    return table(headings, (_row(estimate, decodes) for estimate in estimates))
 
 
 def _row(estimate: HardwareEstimate, decodes: bool) -> list[Cell | str]:
-    whole, (low, high) = estimate.complete, estimate.latency_range_ms
     name = estimate.device_name.removeprefix("NVIDIA ")
-    memory = number(1e9 * estimate.vram_required_gb, units.size, whole)
+    memory = number(1e9 * estimate.vram_required_gb, units.size, estimate.complete)
+    speeds = [_latency_cell(estimate), *_rate_cells(estimate, decodes)]
     if estimate.fits_in_vram is False:
-        return [name, estimate.precision, *["–"] * (2 + decodes), memory, Cell(BOTTLENECKS["vram"], tone="error")]
-    latency = number(estimate.estimated_latency_ms, units.duration, whole).text
-    rates: list[Cell | str] = [f"{'' if whole else '≤ '}{units.count(estimate.throughput_per_s)}"]
+        blanks = ["–" for _ in speeds]
+        return [name, estimate.precision, *blanks, memory, Cell(BOTTLENECKS["vram"], tone="error")]
+    cause = BOTTLENECKS[estimate.bottleneck] if estimate.complete else units.UNKNOWN
+    return [name, estimate.precision, *speeds, memory, cause]
+
+
+def _latency_cell(estimate: HardwareEstimate) -> Cell:
+    text = figure_text(estimate.estimated_latency_ms, units.duration, estimate.complete)
+    low, high = map(units.duration, estimate.latency_range_ms)
+    return Cell(text, note=f"{low} to {high}" if estimate.complete else "")
+
+
+def _rate_cells(estimate: HardwareEstimate, decodes: bool) -> list[Cell]:
     if decodes:
-        rates = [number(estimate.time_to_first_token_ms, units.duration, whole), number(estimate.tokens_per_s)]
-    likely = f"{units.duration(low)} to {units.duration(high)}" if whole else ""
-    cause = BOTTLENECKS[estimate.bottleneck] if whole else units.UNKNOWN
-    return [name, estimate.precision, Cell(latency, note=likely), *rates, memory, cause]
+        first_token = number(estimate.time_to_first_token_ms, units.duration, estimate.complete)
+        return [first_token, number(estimate.tokens_per_s)]
+    throughput = units.count(estimate.throughput_per_s)
+    return [Cell(throughput if estimate.complete else f"≤ {throughput}")]
+
+
+def kernels_table(kernels: Iterable[KernelCost], estimate: HardwareEstimate, node_link: NodeLink) -> Table:
+    """What each kernel costs, and its share of the estimate."""
+    rows = (
+        [
+            code(kernel.name, node_link(kernel.name)),
+            kernel.label,
+            BOTTLENECKS[kernel.bottleneck],
+            number(kernel.flops),
+            number(kernel.moved_bytes, units.size),
+            number(kernel.milliseconds, units.duration),
+            share(kernel.milliseconds, estimate.estimated_latency_ms),
+        ]
+        for kernel in kernels
+    )
+    return table(["Node", "Kernel", "Limited by", ">FLOPs", ">Traffic", ">Time", ">Share"], rows)
 
 
 def memory_parts(estimate: HardwareEstimate) -> Table:
+    """What takes memory on a device."""
     vram = estimate.vram
     parts = {
         "Weights": vram.weights,
@@ -54,6 +83,7 @@ def memory_parts(estimate: HardwareEstimate) -> Table:
 
 
 def devices_table(devices: Iterable[Device]) -> Table:
+    """Each device's memory, bandwidth and peak rates."""
     rows = (
         [
             device.id,

@@ -10,7 +10,8 @@ from autodoc_gen.report import units
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.report import Report
 
-Link = Callable[[str], str]
+NodeLink = Callable[[str], str]
+"""From a node's name to the address of its row, which may be empty."""
 
 ARCHITECTURES = {
     "cnn": "CNN",
@@ -24,40 +25,33 @@ ARCHITECTURES = {
 
 
 class Tile(NamedTuple):
+    """One headline figure."""
+
     label: str
     value: str
     note: str
 
 
-def no_link(_: str) -> str:
-    return ""
-
-
 def precision_name(precision: str | None) -> str:
-    return re.sub(r"^float(?=\d)", "fp", precision).replace("bfloat", "bf") if precision else "–"
+    """A type as engineers write it: fp16 for float16, bf16 for bfloat16."""
+    if not precision:
+        return "–"
+    return re.sub(r"^float(?=\d)", "fp", precision).replace("bfloat", "bf")
 
 
 def headline(report: Report) -> list[Tile]:
-    params, compute, memory = report.param_counts, report.flop_counts, report.memory_estimates
-
-    def counted(value: int) -> str:
-        return figure_text(value, units.count, compute.complete, "at least ")
-
-    tied = params.unique != params.total
+    """The few figures that a card and `inspect` open with."""
+    params = report.param_counts
+    compute = report.flop_counts
+    memory = report.memory_estimates
+    params_note = f"{params.total:,}" if params.unique == params.total else f"{units.count(params.unique)} unique"
+    size_note = f"{precision_name(report.precision)} weights" if report.precision else "on disk"
     peak = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete, "at least ")
     tiles = [
-        Tile(
-            "Parameters",
-            units.count(params.total),
-            f"{units.count(params.unique)} unique" if tied else f"{params.total:,}",
-        ),
-        Tile("MACs", counted(compute.macs), "multiply-adds a call"),
-        Tile("FLOPs", counted(compute.total), "2 × MACs + the rest"),
-        Tile(
-            "Size",
-            units.size(report.metadata.total_bytes),
-            f"{precision_name(report.precision)} weights" if report.precision else "on disk",
-        ),
+        Tile("Parameters", units.count(params.total), params_note),
+        Tile("MACs", figure_text(compute.macs, units.count, compute.complete, "at least "), "multiply-adds a call"),
+        Tile("FLOPs", figure_text(compute.total, units.count, compute.complete, "at least "), "2 × MACs + the rest"),
+        Tile("Size", units.size(report.metadata.total_bytes), size_note),
         Tile("Peak activations", peak, "live at once"),
     ]
     if memory.kv_cache_bytes_per_token:
@@ -73,16 +67,20 @@ def _grouped(ports: list[Port]) -> list[tuple[str, Port]]:
         groups.setdefault((stem, port.dtype, str(port.shape), str(port.declared_shape)), []).append(port)
     listed = []
     for same in groups.values():
-        many = len(same) > 3
-        listed += [(f"{same[0].name} and {len(same) - 1} more", same[0])] if many else [(p.name, p) for p in same]
+        if len(same) > 3:
+            listed.append((f"{same[0].name} and {len(same) - 1} more", same[0]))
+        else:
+            listed += [(port.name, port) for port in same]
     return listed
 
 
 def input_shapes(report: Report) -> list[tuple[str, str]]:
+    """The name and the assumed shape of each input."""
     return [(name, units.shape(port.shape)) for name, port in _grouped(report.inputs)]
 
 
-def interface(report: Report) -> Table:
+def interface_table(report: Report) -> Table:
+    """The inputs and outputs, with their declared and their assumed shapes."""
     rows = (
         [side, code(name), port.dtype, " × ".join(_declared(port)), units.shape(port.shape)]
         for side, ports in (("Input", report.inputs), ("Output", report.outputs))
@@ -98,14 +96,15 @@ def _declared(port: Port) -> list[str]:
 
 
 def _share_heading(report: Report, of: str) -> str:
-    return f">Share of {'' if report.flop_counts.complete else 'counted '}{of}"
+    return f">Share of {of}" if report.flop_counts.complete else f">Share of counted {of}"
 
 
-def operators(report: Report) -> Table:
+def operators_table(report: Report) -> Table:
+    """Totals by type of operator."""
     rows = (
         [
             Cell(total.label, family=total.family),
-            number(total.count, lambda count: f"{count:,}"),
+            number(total.instances, lambda count: f"{count:,}"),
             number(total.params),
             number(total.macs, complete=total.complete),
             number(total.flops, complete=total.complete),
@@ -116,26 +115,29 @@ def operators(report: Report) -> Table:
     return table(["Operator", ">Nodes", ">Parameters", ">MACs", ">FLOPs", _share_heading(report, "FLOPs")], rows)
 
 
-def costliest(report: Report, link: Link = no_link, most: int = 8) -> Table:
+def costliest_table(report: Report, node_link: NodeLink, most: int = 8) -> Table:
+    """The nodes with the most FLOPs."""
+    costliest = sorted((row for row in report.nodes if row.flops), key=lambda row: -(row.flops or 0))[:most]
     rows = (
         [
-            code(row.name, link(row.name)),
+            code(row.name, node_link(row.name)),
             Cell(row.op_type, family=row.family),
             units.shape(row.output_shapes[0]),
             number(row.params),
             number(row.macs),
             share(row.flops, report.flop_counts.total),
         ]
-        for row in sorted((row for row in report.nodes if row.flops), key=lambda row: -(row.flops or 0))[:most]
+        for row in costliest
     )
     return table(["Node", "Operator", "Output", ">Parameters", ">MACs", _share_heading(report, "FLOPs")], rows)
 
 
-def block_kinds(report: Report) -> Table:
+def blocks_table(report: Report) -> Table:
+    """Totals by kind of outermost block."""
     rows = (
         [
             Cell(total.label, family=total.family),
-            number(total.count) if total.blocks else "",
+            number(total.instances) if total.blocks else "",
             number(total.params),
             number(total.macs, complete=total.complete),
             share(total.macs, report.flop_counts.macs),
@@ -145,26 +147,28 @@ def block_kinds(report: Report) -> Table:
     return table(["Block", ">Count", ">Parameters", ">MACs", _share_heading(report, "MACs")], rows)
 
 
-def metadata(report: Report) -> list[tuple[str, str]]:
-    meta, graph = report.metadata, report.graph_summary
-    beside = f", and {units.size(meta.external_bytes)} of external data" if meta.external_bytes else ""
-    trees, stored = graph.trees, report.memory_estimates.weight_bytes_by_type
-    quantization = report.quantization
-    quantized = units.percent(quantization.quantized_weight_share)
+def metadata_rows(report: Report) -> list[tuple[str, str]]:
+    """Facts about the file as names and values, without the empty ones."""
+    metadata = report.metadata
+    graph = report.graph_summary
+    size = units.size(metadata.file_bytes)
+    if metadata.external_bytes:
+        size += f", and {units.size(metadata.external_bytes)} of external data"
+    by_type = report.memory_estimates.weight_bytes_by_type
+    scheme = report.quantization.scheme
+    quantized_share = units.percent(report.quantization.quantized_weight_share)
+    trees = graph.trees
     facts = [
-        ("File size", units.size(meta.file_bytes) + beside),
-        ("Weights", ", ".join(f"{units.size(size)} of {name}" for name, size in stored.items())),
-        (
-            "Quantization",
-            "" if quantization.scheme == "none" else f"{quantization.scheme}, for {quantized} of the weights",
-        ),
-        ("Producer", f"{meta.producer_name} {meta.producer_version}".strip()),
-        ("Opsets", ", ".join(f"{domain} {version}" for domain, version in meta.opsets.items())),
-        ("IR version", str(meta.ir_version)),
+        ("File size", size),
+        ("Weights", ", ".join(f"{units.size(stored)} of {dtype}" for dtype, stored in by_type.items())),
+        ("Quantization", "" if scheme == "none" else f"{scheme}, for {quantized_share} of the weights"),
+        ("Producer", f"{metadata.producer_name} {metadata.producer_version}".strip()),
+        ("Opsets", ", ".join(f"{domain} {version}" for domain, version in metadata.opsets.items())),
+        ("IR version", str(metadata.ir_version)),
         ("Graph", f"{units.plural(graph.num_nodes, 'node')}, {units.plural(graph.num_initializers, 'initializer')}"),
         ("Trees", f"{trees.trees:,} with {trees.nodes:,} nodes, up to {trees.max_depth} deep" if trees else ""),
         ("Trainable parameters", f"{report.param_counts.trainable:,}"),
-        ("Doc string", meta.doc_string),
-        *meta.properties.items(),
+        ("Doc string", metadata.doc_string),
+        *metadata.properties.items(),
     ]
     return [(name, value) for name, value in facts if value]

@@ -12,9 +12,12 @@ OUTSIDE = "Outside blocks"
 
 
 class Total(NamedTuple):
+    """The sum over the nodes of one operator, or over the blocks of one kind."""
+
     label: str
     family: Family
-    count: int  # type: ignore[assignment]
+    instances: int
+    """How many blocks it sums, or else how many nodes."""
     params: int
     macs: int
     flops: int
@@ -23,23 +26,25 @@ class Total(NamedTuple):
 
 
 def _total(label: str, rows: list[NodeRow], blocks: tuple[DetectedBlock, ...] = ()) -> Total:
+    heaviest = blocks[0] if blocks else max(rows, key=lambda row: (row.macs or 0, row.params))
     return Total(
-        label,
-        blocks[0].family if blocks else max(rows, key=lambda row: (row.macs or 0, row.params)).family,
-        len(blocks or rows),
-        sum(row.params for row in rows),
-        sum(row.macs or 0 for row in rows),
-        sum(row.flops or 0 for row in rows),
-        all(row.flops is not None for row in rows),
-        blocks,
+        label=label,
+        family=heaviest.family,
+        instances=len(blocks or rows),
+        params=sum(row.params for row in rows),
+        macs=sum(row.macs or 0 for row in rows),
+        flops=sum(row.flops or 0 for row in rows),
+        complete=all(row.flops is not None for row in rows),
+        blocks=blocks,
     )
 
 
 def _dearest_first(totals: list[Total]) -> list[Total]:
-    return sorted(totals, key=lambda total: (-total.flops, -total.params, -total.count, total.label))
+    return sorted(totals, key=lambda total: (-total.flops, -total.params, -total.instances, total.label))
 
 
 def by_operator(report: Report) -> list[Total]:
+    """A total for each type of operator, the dearest first."""
     groups = defaultdict(list)
     for row in report.nodes:
         groups[row.op_type].append(row)
@@ -47,15 +52,19 @@ def by_operator(report: Report) -> list[Total]:
 
 
 def by_block(report: Report) -> list[Total]:
-    """The outermost blocks, those of one label together, and what lies outside them."""
-    rows = {row.name: row for row in report.nodes}
+    """The outermost blocks, those of one label together, and last what lies outside them."""
     groups = defaultdict(list)
     for block in report.detected_blocks:
         if block.parent is None:
             groups[block.label].append(block)
-    totals = [
-        _total(label, [rows.pop(name) for block in blocks for name in block.nodes], tuple(blocks))
-        for label, blocks in groups.items()
-    ]
-    rest = [_total(OUTSIDE, list(rows.values()))] if totals and rows else []
-    return _dearest_first(totals) + [total._replace(family="view") for total in rest if total.macs or total.params]
+    unclaimed = {row.name: row for row in report.nodes}
+    totals = []
+    for label, blocks in groups.items():
+        rows = [unclaimed.pop(name) for block in blocks for name in block.nodes]
+        totals.append(_total(label, rows, tuple(blocks)))
+    totals = _dearest_first(totals)
+    if totals and unclaimed:
+        outside = _total(OUTSIDE, list(unclaimed.values()))
+        if outside.macs or outside.params:
+            totals.append(outside._replace(family="view"))  # for its neutral grey
+    return totals

@@ -1,0 +1,135 @@
+"""The sections of a card that say what a model is and what it costs."""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from autodoc_gen.config.sidecar import Sidecar
+from autodoc_gen.errors import some
+from autodoc_gen.render.charts.costs import block_charts, compute_charts, growth_charts, memory_charts
+from autodoc_gen.render.markup.figure import present
+from autodoc_gen.render.markup.table import table
+from autodoc_gen.render.sections.section import Content, SectionInput
+from autodoc_gen.render.tables.model import (
+    ARCHITECTURES,
+    blocks_table,
+    costliest_table,
+    headline,
+    input_shapes,
+    interface_table,
+    metadata_rows,
+    precision_name,
+)
+from autodoc_gen.report import units
+from autodoc_gen.report.notices import absent_weights_notice
+from autodoc_gen.report.privacy import redact
+
+_SHOWN_IN_INTRO = {"title", "description", "license", "tags"}
+
+
+def intro(given: SectionInput) -> Content:
+    """What the model is, in a sentence and a few chips."""
+    report = given.report
+    sidecar = given.listing.sidecar
+    chips = [*sidecar.tags, ARCHITECTURES[report.architecture_type]]
+    if report.precision:
+        chips.append(precision_name(report.precision))
+    if sidecar.license:
+        chips.append(sidecar.license)
+    distinct = {chip.lower(): chip for chip in chips if chip}
+    return Content({"chips": list(distinct.values())})
+
+
+def figures(given: SectionInput) -> Content:
+    """The headline figures, with the input shapes that they hold for."""
+    return Content({"tiles": headline(given.report), "shapes": input_shapes(given.report)})
+
+
+def shapes(given: SectionInput) -> Content:
+    """The input shapes that a page's figures hold for, and a warning if those are lower bounds."""
+    return Content({"shapes": input_shapes(given.report)})
+
+
+def notices(given: SectionInput) -> Content | None:
+    """What went wrong without stopping the analysis."""
+    report = given.report
+    said_by_a_signal = absent_weights_notice(report.metadata.absent_files)
+    shown = [notice for notice in report.notices if notice != said_by_a_signal]
+    return Content({"notices": shown}) if shown else None
+
+
+def signals(given: SectionInput) -> Content | None:
+    """The risk signals."""
+    return Content({"node_link": given.node_link}) if given.report.risk_signals else None
+
+
+def summary(given: SectionInput) -> Content | None:
+    """The LLM's summary."""
+    return Content() if given.report.llm_summary else None
+
+
+def about(given: SectionInput) -> Content | None:
+    """The author's own Markdown, as trusted as any other page of theirs."""
+    prose = given.listing.prose
+    return Content({"prose": Markup(prose)}) if prose else None
+
+
+def architecture(given: SectionInput) -> Content | None:
+    """The overview diagram, and the kinds of block."""
+    diagram = given.drawings.overview if given.drawings else None
+    blocks = blocks_table(given.report)
+    if not diagram and not blocks.rows:
+        return None
+    charts = block_charts(given.report) if given.card_data else []
+    return Content({"diagram": diagram, "blocks": blocks, "charts": charts}, present(diagram, *charts))
+
+
+def compute(given: SectionInput) -> Content | None:
+    """Which operators and nodes cost the most."""
+    costliest = costliest_table(given.report, given.node_link)
+    charts = compute_charts(given.report) if given.card_data else []
+    return Content({"costliest": costliest}, charts) if costliest.rows or charts else None
+
+
+def memory(given: SectionInput) -> Content | None:
+    """Activation memory over a call, and the weights by type."""
+    charts = memory_charts(given.report) if given.card_data else []
+    return Content(figures=charts) if charts else None
+
+
+def growth(given: SectionInput) -> Content | None:
+    """Compute and memory at other input sizes."""
+    charts = growth_charts(given.card_data.growth) if given.card_data else []
+    return Content(figures=charts) if charts else None
+
+
+def inputs(given: SectionInput) -> Content:
+    """The inputs and outputs, with their types and shapes."""
+    return Content({"interface": interface_table(given.report)})
+
+
+def details(given: SectionInput) -> Content:
+    """The file's metadata, and the settings in its sidecar."""
+    metadata = table(["Property", "Value"], [("File", given.listing.path), *metadata_rows(given.report)])
+    settings = table(["Sidecar setting", "Value"], _setting_rows(given.listing.sidecar))
+    return Content({"metadata": metadata, "settings": settings})
+
+
+def _setting_rows(sidecar: Sidecar) -> list[tuple[str, str]]:
+    """The settings that the author gave, without their local paths."""
+    settings = sidecar.model_dump(exclude_defaults=True, exclude=_SHOWN_IN_INTRO)
+    if "input_shapes" in settings:
+        settings["input_shapes"] = {name: units.shape(shape) for name, shape in sidecar.input_shapes.items()}
+    for key in ("inputs", "samples"):
+        if key in settings:
+            settings[key] = settings[key].replace("\\", "/").rpartition("/")[2]
+    settings.get("budgets", {}).pop("baseline", None)
+    return [(key, redact(_setting_text(value))) for key, value in settings.items()]
+
+
+def _setting_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {_setting_text(item)}" for key, item in value.items())
+    if isinstance(value, tuple):
+        return some(value, 12)
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,91 @@
+"""Every section by name, and how a list of names becomes text.
+
+To add one: write its function, name it in `SECTIONS`, write `templates/sections/<name>.md.j2`,
+and put the name in a list in `pages/contents.py`.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from markupsafe import Markup
+
+from autodoc_gen.render.markup.figure import Figure
+from autodoc_gen.render.markup.templating import Embed, Flavour, render
+from autodoc_gen.render.sections import card, comparison, graph, hardware, lab, operators, quantization
+from autodoc_gen.render.sections.section import Content, SectionFunction, SectionInput
+from autodoc_gen.render.site import Files
+
+SECTIONS: dict[str, SectionFunction] = {
+    "intro": card.intro,
+    "figures": card.figures,
+    "shapes": card.shapes,
+    "notices": card.notices,
+    "signals": card.signals,
+    "summary": card.summary,
+    "about": card.about,
+    "architecture": card.architecture,
+    "compute": card.compute,
+    "memory": card.memory,
+    "growth": card.growth,
+    "inputs": card.inputs,
+    "details": card.details,
+    "operators": operators.operators,
+    "nodes": operators.nodes,
+    "graph": graph.graph,
+    "blocks": graph.blocks,
+    "quantization": quantization.quantization,
+    "weights": quantization.weights,
+    "layers": quantization.layers,
+    "formats": lab.formats,
+    "sensitivity": lab.sensitivity,
+    "hardware": hardware.hardware,
+    "devices": hardware.devices,
+    "latency": hardware.latency,
+    "kernels": hardware.kernels,
+    "device-memory": hardware.device_memory,
+    "variants": comparison.variants,
+    "comparison": comparison.comparison,
+    "differences": comparison.differences,
+}
+
+
+class Sections:
+    """Some sections of one model, in order, without the empty ones. Their charts are drawn once, here."""
+
+    def __init__(self, names: Iterable[str], given: SectionInput) -> None:
+        self._given = given
+        self._contents: dict[str, Content] = {}
+        for name in names:
+            if content := SECTIONS[name](given):
+                self._contents[name] = content
+
+    @property
+    def figures(self) -> list[Figure]:
+        """Their charts and diagrams."""
+        return [figure for content in self._contents.values() for figure in content.figures]
+
+    def files(self) -> Files:
+        """All that must lie beside the page that shows them: figures and data."""
+        files = {figure.file_name: figure.svg for figure in self.figures}
+        for content in self._contents.values():
+            files |= content.files
+        return files
+
+    def text(self, flavour: Flavour = "html", overrides: Path | None = None, embed: Embed | None = None) -> Markup:
+        """Their Markdown. `overrides` is the user's folder of templates."""
+        given = self._given
+        texts = [
+            render(
+                f"sections/{name}.md.j2",
+                flavour,
+                overrides,
+                embed=embed,
+                report=given.report,
+                model=given.listing,
+                links=given.links,
+                figures=content.figures,
+                **content.context,
+            )
+            for name, content in self._contents.items()
+        ]
+        return Markup("".join(texts))

@@ -1,0 +1,47 @@
+"""What a section's function takes and gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from autodoc_gen.render.charts.pictures import Drawings
+from autodoc_gen.render.markup.figure import Figure
+from autodoc_gen.render.site import Files, Links, Listing
+from autodoc_gen.render.variants import VariantGroup
+from autodoc_gen.report.page_data import CardData, SiteData
+from autodoc_gen.report.report import Report
+
+
+@dataclass(frozen=True)
+class SectionInput:
+    """What is known of one model. A section is empty if it needs something that is None here."""
+
+    report: Report
+    listing: Listing
+    card_data: CardData | None = None
+    """None for a card without charts."""
+    drawings: Drawings | None = None
+    site_data: SiteData | None = None
+    variants: VariantGroup | None = None
+    links: Links | None = None
+    """None outside a site."""
+
+    def node_link(self, name: str) -> str:
+        """A link to a node's row on the operators page, or nothing outside a site."""
+        return self.links.node(name) if self.links else ""
+
+
+@dataclass(frozen=True)
+class Content:
+    """What one section shows."""
+
+    context: dict[str, Any] = field(default_factory=dict)
+    """Variables of its template, which also has `report`, `model`, `links`, `figures`, `parts` and `units`."""
+    figures: Sequence[Figure] = ()
+    """Each is written beside the page, as `<name>.svg`."""
+    files: Files = field(default_factory=dict)
+    """Data for its scripts and downloads, also written beside the page."""
+
+
+SectionFunction = Callable[[SectionInput], Content | None]
+"""None means that the section is empty, and it is left out."""
