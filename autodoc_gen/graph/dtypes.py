@@ -59,8 +59,21 @@ def is_integer(code: int) -> bool:
     return "int" in name(code)
 
 
+def is_plain_number(code: int) -> bool:
+    """Whether it is a real float, an integer or a boolean: no string, complex number or unknown type."""
+    return bits(code) > 0 and not is_complex(code)
+
+
 def to_numpy(code: int) -> np.dtype[Any]:
     return helper.tensor_dtype_to_np_dtype(code)
+
+
+def convert(values: Array, code: int) -> Array:
+    """The values as an array of another type."""
+    array = np.asarray(values)
+    if not np.can_cast(array.dtype, to_numpy(code), "unsafe"):  # NumPy has no cast between some narrow types
+        array = array.astype(np.float32)
+    return array.astype(to_numpy(code), copy=False)
 
 
 def value_range(code: int) -> tuple[float, float]:

@@ -15,6 +15,8 @@ class Undecodable(Exception):
 
 @dataclass(frozen=True)
 class Coding:
+    """The range of a tensor's codes, with their scales and zero points."""
+
     dtype: str
     low: float
     high: float
@@ -31,12 +33,16 @@ class Coding:
 
     @property
     def granularity(self) -> Literal["tensor", "channel", "block", "dynamic"]:
+        """What one scale applies to."""
         if self.scale is None:
             return "dynamic"
-        return "block" if self.block else "tensor" if self.axis is None else "channel"
+        if self.block:
+            return "block"
+        return "tensor" if self.axis is None else "channel"
 
     @property
     def integer(self) -> bool:
+        """Whether the codes are integers, and not narrow floats."""
         return "int" in self.dtype
 
     def spread(self, shape: tuple[int, ...], start: int = 0) -> tuple[Array, Array]:
@@ -45,20 +51,23 @@ class Coding:
             raise Undecodable("its scale is worked out at run time")
         if self.axis is None:
             return self.scale, self.zero
-        axis, spread = self.axis % len(shape), []
-        for values in (self.scale, self.zero):
-            if not self.block and values.ndim == 1:
-                values = values.reshape([-1 if index == axis else 1 for index in range(len(shape))])
-            if self.block and axis == 0:
-                values = values[np.arange(start, start + shape[0]) // self.block]
-            elif len(values) > 1:
-                values = values[start : start + shape[0]]
-            if self.block and axis:
-                values = np.take(values, np.arange(shape[axis]) // self.block, axis)
-            spread.append(values)
-        return spread[0], spread[1]
+        axis = self.axis % len(shape)
+        return self._for_rows(self.scale, axis, shape, start), self._for_rows(self.zero, axis, shape, start)
+
+    def _for_rows(self, values: Array, axis: int, shape: tuple[int, ...], start: int) -> Array:
+        stop = start + shape[0]
+        if not self.block and values.ndim == 1:
+            values = values.reshape([-1 if index == axis else 1 for index in range(len(shape))])
+        if self.block and axis == 0:
+            return values[np.arange(start, stop) // self.block]
+        if len(values) > 1:
+            values = values[start:stop]
+        if self.block:
+            values = np.take(values, np.arange(shape[axis]) // self.block, axis)
+        return values
 
     def decode(self, codes: Array, start: int = 0) -> Array:
+        """The real numbers for a run of rows that begins at `start`."""
         try:
             scale, zero = self.spread(codes.shape, start)
             with np.errstate(all="ignore"):  # a bad scale is reported as a risk
@@ -71,6 +80,7 @@ class Coding:
         return np.asarray(values, np.float32)
 
     def unclipped(self, values: Array, start: int = 0) -> Array:
+        """The codes that a run of rows would get if their range had no ends."""
         try:
             scale, zero = self.spread(values.shape, start)
             with np.errstate(all="ignore"):
@@ -84,11 +94,11 @@ class Coding:
     def encode(self, values: Array, start: int = 0) -> Array:
         """As QuantizeLinear does: round to even, add the zero point, then saturate."""
         codes = np.clip(np.nan_to_num(self.unclipped(values, start).astype(np.float64)), self.low, self.high)
-        if self.integer:
-            return np.asarray(
-                codes, np.uint8 if self.low >= 0 and self.high < 256 else np.int8 if self.high < 128 else np.int32
-            )
-        return np.asarray(codes, dtypes.to_numpy(dtypes.code(self.dtype)))
+        if not self.integer:
+            return np.asarray(codes, dtypes.to_numpy(dtypes.code(self.dtype)))
+        if self.low >= 0 and self.high < 256:
+            return np.asarray(codes, np.uint8)
+        return np.asarray(codes, np.int8 if self.high < 128 else np.int32)
 
     def real_range(self) -> tuple[Array, Array]:
         """The least and the greatest real number for each scale."""
@@ -100,7 +110,7 @@ class Coding:
 
 
 def coding(dtype: int, scale: Array | None, zero: Array | None, axis: int | None = None, block: int = 0) -> Coding:
-    """A scale of one element applies to the whole tensor, whatever the axis says."""
+    """The coding for codes that may take every value of an element type."""
     if not (dtypes.is_integer(dtype) or dtypes.is_float(dtype)):
         raise Undecodable("the type of its codes is not known")
     return coding_between(dtypes.name(dtype), *dtypes.value_range(dtype), scale, zero, axis, block)
@@ -109,9 +119,11 @@ def coding(dtype: int, scale: Array | None, zero: Array | None, axis: int | None
 def coding_between(
     name: str, low: float, high: float, scale: Array | None, zero: Array | None, axis: int | None = None, block: int = 0
 ) -> Coding:
+    """The coding for codes from `low` to `high`. A single scale applies to the whole tensor, whatever the axis."""
     if scale is None:
         return Coding(name, low, high)
-    scale, zero = scale.astype(np.float32), np.zeros((), np.float32) if zero is None else zero.astype(np.float32)
+    scale = scale.astype(np.float32)
+    zero = np.zeros((), np.float32) if zero is None else zero.astype(np.float32)
     if not scale.size or not zero.size:
         raise Undecodable("its scale is empty")
     if scale.size == 1 and zero.size == 1:
@@ -123,6 +135,11 @@ def coding_between(
     except ValueError as error:
         raise Undecodable("its zero points do not match its scales") from error
     return Coding(name, low, high, scale, zero, axis or 0, block)
+
+
+def broadcast_axis(values: Array) -> int | None:
+    """The axis, from the end, along which scales that are shaped to broadcast vary. None for a single one."""
+    return int(np.argmax(values.shape)) - values.ndim if values.size > 1 else None
 
 
 def requantization(multiplier: Array) -> tuple[Array, Array]:

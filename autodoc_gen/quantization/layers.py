@@ -21,8 +21,6 @@ from autodoc_gen.quantization.weight_data import WeightData, weight_data
 T = TypeVar("T")
 Form = Literal["none", "qdq", "qoperator", "dynamic", "weight_only", "qonnx"]
 
-_ENCODERS = ("QuantizeLinear", "Quant")
-
 
 @dataclass(eq=False)
 class QuantLayer:
@@ -45,9 +43,9 @@ class QuantLayer:
             return None
 
     def data(self) -> WeightData | None:
-        """Not kept, since it may hold many scales or a computed tensor."""
+        """The values of its weight. They are not kept, since they may hold many scales or a computed tensor."""
         weight = self.weight
-        return self._attempt("weight", lambda: weight_data(self.view, self.constants, weight) if weight else None)
+        return self._attempt("weight", lambda: weight_data(self.constants, weight) if weight else None)
 
     @property
     def size(self) -> int:
@@ -59,58 +57,75 @@ class QuantLayer:
         fact = self.constants.binding.fact(self.weight.value)
         return fact.size if fact.sized else 0
 
+    @property
+    def _activation_operand(self) -> int:
+        weight_comes_first = self.weight is not None and self.weight.operand == 0
+        return 1 if weight_comes_first and self.layer.family != "embedding" else 0
+
     @cached_property
-    def _operand(self) -> tuple[int, Node | None]:
-        """The activation operand, and the converter that it comes from."""
-        index = int(bool(self.weight and self.weight.operand == 0 and self.layer.family != "embedding"))
-        operands = ops.of(self.node).operands_of(self.node)
-        source = self.view.flow.producer.get(self.node.input(operands[index].at)) if index < len(operands) else None
-        while source and source.op_type in ("Reshape", "Transpose", "Flatten", "Identity", "Squeeze", "Unsqueeze"):
-            source = self.view.flow.producer.get(source.input(0))
-        converts = source and ops.of(source).family == "quantization" and self.layer.family != "embedding"
-        return index, source if converts else None
+    def _input_converter(self) -> Node | None:
+        """The quantizer or dequantizer that the activation comes from. An embedding's indices have none."""
+        if self.layer.family == "embedding":
+            return None
+        producer = self.view.flow.producer
+        source = producer.get(ops.of(self.node).operand_value(self.node, self._activation_operand))
+        while source and ops.of(source).step == "rearrange":
+            source = producer.get(source.input(0))
+        return source if source and ops.of(source).family == "quantization" else None
 
     @cached_property
     def input(self) -> Coding | None:
+        """The coding of the activation that it reads, if that is quantized."""
         return self._attempt("input", self._input)
 
     def _input(self) -> Coding | None:
-        (index, source), node = self._operand, self.node
-        if node.op_type.startswith("DynamicQuantize"):
+        node = self.node
+        op = ops.of(node)
+        if op.quantizes_input:
             return coding(dtypes.UINT8, None, None)
-        operands = ops.of(node).operands_of(node)
-        if index < len(operands) and operands[index].scale is not None and self.layer.family != "embedding":
-            return self.constants.declared(node, operands[index], node.input(operands[index].at))
-        return self.constants.converter(source) if source else None
+        operands = op.operands_of(node)
+        if self._activation_operand < len(operands) and self.layer.family != "embedding":
+            operand = operands[self._activation_operand]
+            if operand.scale is not None:
+                return self.constants.declared(node, operand, node.input(operand.at))
+        return self.constants.converter(self._input_converter) if self._input_converter else None
 
     @cached_property
     def output(self) -> Coding | None:
+        """The coding of its result, if that is quantized."""
         return self._attempt("output", self._output)
 
     def _output(self) -> Coding | None:
-        node, result = self.node, ops.of(self.node).result
+        node = self.node
+        result = ops.of(node).result
         if result and node.input(result.scale):
             return self.constants.declared(node, result, node.outputs[0])
         layer: Layer | None = self.layer
         while layer:  # a runtime folds the ReLU between a layer and its quantizer into the range
-            if quantizer := next((step for step in layer.nodes if ops.plain(step) in _ENCODERS), None):
+            if quantizer := next(
+                (step for step in layer.nodes if ops.of(step).step in ("quantize", "fake_quantize")), None
+            ):
                 return self.constants.converter(quantizer)
             following = layer.only_user
             layer = following if following and following.op in ("Relu", "Clip") else None
         return None
 
     def bias(self) -> WeightData | None:
+        """The values of its bias, if it has one that can be decoded."""
         return self._attempt("bias", self._bias)
 
     def _bias(self) -> WeightData | None:
         bias = self.layer.bias
         if bias is None:
             return None
-        if bias.precision != "int32" or any(ops.plain(step) == "DequantizeLinear" for step in bias.steps):
-            return weight_data(self.view, self.constants, bias, rank_one=True)
-        if (scale := self.accumulator_scale) is None:
+        if bias.precision != "int32" or any(ops.of(step).step == "dequantize" for step in bias.steps):
+            return weight_data(self.constants, bias, is_bias=True)
+        scale = self.accumulator_scale
+        if scale is None:
             raise Undecodable("its scale is that of the input times the weight's, and one of those is not known")
         codes = self.constants.value(bias.value).reshape(-1)
+        if not codes.size:
+            raise Undecodable("it holds no real numbers")
         return WeightData(codes.shape, lambda start, stop: codes[start:stop], coding(dtypes.INT32, scale, None), 0)
 
     @cached_property
@@ -121,7 +136,8 @@ class QuantLayer:
             return None
         if self.input.scale is None or data.coding.scale is None:
             return None
-        return np.asarray(self.node.get("alpha", 1.0) * self.input.scale.astype(np.float64) * data.coding.scale)
+        factor = self.node.get("alpha", 1.0) if "alpha" in ops.of(self.node).attributes else 1.0
+        return np.asarray(factor * self.input.scale.astype(np.float64) * data.coding.scale)
 
     @property
     def multiplier(self) -> Array | None:
@@ -135,23 +151,28 @@ class QuantLayer:
 
     @cached_property
     def form(self) -> Form:
-        source, op = self._operand[1], ops.of(self.node)
-        steps = [*(self.weight.steps if self.weight else ()), *([source] if source else [])]
+        """The scheme that the layer is quantized by."""
         if self.weight and not self.weight.quantized:
             return "none"
-        if any(ops.plain(step) == "Quant" for step in steps):
+        converter = self._input_converter
+        conversions = [converter, *(self.weight.steps if self.weight else ())]
+        if any(node and ops.of(node).step == "fake_quantize" for node in conversions):
             return "qonnx"
         if self.input and self.input.granularity == "dynamic":
             return "dynamic"
-        if op.result or self.node in self.view.rescales or (op.operands and (self.input or "input" in self.problems)):
+        op = ops.of(self.node)
+        quantized_input = self.input or "input" in self.problems
+        if op.result or self.node in self.view.rescales or (op.operands and quantized_input):
             return "qoperator"
-        if source:
+        if converter:
             return "qdq" if self.weight or self.output or "output" in self.problems else "none"
         return "weight_only" if self.weight else "none"
 
 
 def quant_layers(view: View, binding: Binding) -> list[QuantLayer]:
-    constants, found = ConstantValues(view.flow, binding), []
+    """Every layer that computes or looks up, once for each of its weights."""
+    constants = ConstantValues(view.flow, binding)
+    found = []
     for layer in view.layers:
         if layer.node and layer.family not in ("view", "control"):
             weights: list[Weight | None] = [*layer.weights] or [None]

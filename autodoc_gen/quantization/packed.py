@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autodoc_gen.graph import dtypes
+from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.model import Node
 from autodoc_gen.quantization.coding import Coding, Undecodable, coding, coding_between
@@ -19,10 +19,15 @@ NF4 = np.array(
     [*_NF4_NEGATIVE, 0, 0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1], np.float32
 )
 
+_MISFIT = "its packed data, scales and attributes do not fit together"
+
 Reader = Callable[[int, int], Array]
+"""Reads from a start to a stop."""
 
 
 class Unpacked(NamedTuple):
+    """A packed weight with one code in each element."""
+
     shape: tuple[int, ...]
     rows: Reader
     """The codes of a run of rows."""
@@ -31,10 +36,22 @@ class Unpacked(NamedTuple):
 
 def unpack(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
     """`flat` reads a run of the packed tensor's elements, and `shape` is its stored shape."""
+    op = ops.of(node)
+    if op.packing is None or op.packing.layout not in _LAYOUTS:
+        raise Undecodable(f"the packing of {node.op_type} is not decoded")
+    if any(declared.required and node.get(name) is None for name, declared in op.attributes.items()):
+        raise Undecodable(_MISFIT)
     try:
-        return _FORMS[node.op_type](constants, node, shape, flat)
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-        raise Undecodable("its packed data, scales and attributes do not fit together") from error
+        return _LAYOUTS[op.packing.layout](constants, node, shape, flat)
+    except (ArithmeticError, LookupError, ValueError) as error:
+        raise Undecodable(_MISFIT) from error
+
+
+def _scale_and_zero(constants: ConstantValues, node: Node) -> tuple[Array, Array | None]:
+    """Those of the packed operand, as they are stored."""
+    op = ops.of(node)
+    operand = op.operands_of(node)[op.packed[0]]
+    return constants.value(node.input(operand.scale)), constants.optional(node.input(operand.zero))
 
 
 def _codes(packed: Array, bits: int, length: int) -> Array:
@@ -44,57 +61,74 @@ def _codes(packed: Array, bits: int, length: int) -> Array:
 
 
 def _n_bits(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
-    k, n, block, bits = node.get("K"), node.get("N"), node.get("block_size"), node.get("bits", 4)
-    blocks = -(-k // block)
-    row = blocks * block * bits // 8
-    if node.get("weight_prepacked") or bits not in (2, 4, 8) or math.prod(shape) != n * row:
+    """A row for each output, padded to whole blocks."""
+    columns = node.get("K")
+    outputs = node.get("N")
+    block = node.get("block_size")
+    bits = node.get("bits", 4)
+    blocks = (columns + block - 1) // block
+    row_bytes = blocks * block * bits // 8
+    if node.get("weight_prepacked") or bits not in (2, 4, 8) or math.prod(shape) != outputs * row_bytes:
         raise Undecodable("it is packed in a layout for one kind of device")
-    scale, zero = constants.value(node.input(2)).reshape(n, blocks), constants.optional(node.input(3))
-    if zero is not None and zero.dtype == np.uint8:
-        if node.input(4):
+    scale, zero = _scale_and_zero(constants, node)
+    scale = scale.reshape(outputs, blocks)
+    block_of_column = node.input(4)
+    if zero is None:
+        zero = np.broadcast_to(np.float32(2 ** (bits - 1)), scale.shape)
+    elif zero.dtype == np.uint8:
+        if block_of_column:
             raise Undecodable(
                 "it has both g_idx and packed zero points, and what the runtime makes of those is not known"
             )
-        zero = _codes(zero.reshape(n, -1), bits, blocks)
-    zero = np.broadcast_to(np.float32(2 ** (bits - 1)), scale.shape) if zero is None else zero.reshape(n, blocks)
-    if node.input(4):  # each column names its own block
-        order = constants.value(node.input(4))[:k]
-        scale, zero, block = scale[:, order], zero[:, order], 1
-    declared = coding_between(f"uint{bits}", 0, 2**bits - 1, scale, zero, 1, block)
-    return Unpacked(
-        (n, k), lambda start, stop: _codes(flat(start * row, stop * row).reshape(-1, row), bits, k), declared
-    )
+        zero = _codes(zero.reshape(outputs, -1), bits, blocks)
+    zero = zero.reshape(outputs, blocks)
+    if block_of_column:
+        order = constants.value(block_of_column)[:columns]
+        scale = scale[:, order]
+        zero = zero[:, order]
+        block = 1
+
+    def rows(start: int, stop: int) -> Array:
+        return _codes(flat(start * row_bytes, stop * row_bytes).reshape(-1, row_bytes), bits, columns)
+
+    return Unpacked((outputs, columns), rows, coding_between(f"uint{bits}", 0, 2**bits - 1, scale, zero, 1, block))
 
 
 def _bnb4(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
     """Blocks run on from row to row, so the weight is one long row. A code is given as its value in the table."""
-    size, block = node.get("K") * node.get("N"), node.get("block_size")
+    size = node.get("K") * node.get("N")
     name, table = ("nf4", NF4) if node.get("quant_type") else ("fp4", BNB_FP4)
     if math.prod(shape) != (size + 1) // 2:
-        raise ValueError
+        raise Undecodable(_MISFIT)
 
     def rows(start: int, stop: int) -> Array:
-        packed = flat(start // 2, (stop + 1) // 2)
-        return np.asarray(table[np.stack([packed >> 4, packed & 15], -1).reshape(-1)[start % 2 :][: stop - start]])
+        packed = flat(start // 2, (stop + 1) // 2).view(np.uint8)
+        codes = np.stack([packed >> 4, packed & 15], -1).reshape(-1)  # the high half of a byte comes first
+        first = start % 2
+        return np.asarray(table[codes[first : first + stop - start]])
 
-    return Unpacked(
-        (size,), rows, coding_between(name, -1, 1, constants.value(node.input(2)).reshape(-1), None, 0, block)
-    )
+    scale, _ = _scale_and_zero(constants, node)
+    return Unpacked((size,), rows, coding_between(name, -1, 1, scale.reshape(-1), None, 0, node.get("block_size")))
 
 
-def _gather(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
-    dtype, bits, axis = constants.dtype(node.input(0)), node.get("bits", 4), node.get("quantize_axis", 1)
-    scale, zero, row = constants.value(node.input(2)), constants.optional(node.input(3)), math.prod(shape[1:])
+def _table(constants: ConstantValues, node: Node, shape: tuple[int, ...], flat: Reader) -> Unpacked:
+    """Bytes hold several codes along the last axis. Any other type holds one in each element."""
+    dtype = constants.dtype(node.input(0))
+    bits = node.get("bits", 4)
+    axis = node.get("quantize_axis", 1)
+    block = node.get("block_size", 128)
+    scale, zero = _scale_and_zero(constants, node)
+    row_size = math.prod(shape[1:])
 
     def rows(start: int, stop: int) -> Array:
-        return flat(start * row, stop * row).reshape(-1, *shape[1:])
+        return flat(start * row_size, stop * row_size).reshape(-1, *shape[1:])
 
     if dtype != dtypes.UINT8:
-        return Unpacked(shape, rows, coding(dtype, scale, zero, axis, node.get("block_size", 128) or shape[axis]))
+        return Unpacked(shape, rows, coding(dtype, scale, zero, axis, block or shape[axis]))
     length = shape[-1] * 8 // bits
     zero = np.full(scale.shape, 2 ** (bits - 1)) if zero is None else _codes(zero, bits, scale.shape[-1])
-    declared = coding_between(f"uint{bits}", 0, 2**bits - 1, scale, zero, axis, node.get("block_size", 128))
+    declared = coding_between(f"uint{bits}", 0, 2**bits - 1, scale, zero, axis, block)
     return Unpacked((*shape[:-1], length), lambda start, stop: _codes(rows(start, stop), bits, length), declared)
 
 
-_FORMS = {"MatMulNBits": _n_bits, "MatMulBnb4": _bnb4, "GatherBlockQuantized": _gather}
+_LAYOUTS = {"n_bits": _n_bits, "bnb4": _bnb4, "table": _table}

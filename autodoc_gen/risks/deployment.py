@@ -31,11 +31,7 @@ def custom_operators(subject: Subject) -> Finding | None:
     if not nodes:
         return None
     names = some(sorted({node.op_type for node in nodes}), 6)
-    if all(
-        node.domain == "com.microsoft"
-        or (not node.domain and ops.plain(node) != "Quant" and ops.known("", node.op_type))
-        for node in nodes
-    ):
+    if all(map(_is_onnx_runtimes, nodes)):
         return Finding(f"The model uses ONNX Runtime's own {names}.", nodes, "info")
     domains = some(sorted({node.domain or "no domain of their own" for node in nodes}))
     return Finding(f"The model uses {names} ({domains}).", nodes)
@@ -45,26 +41,30 @@ def _is_standard(node: Node) -> bool:
     return node.domain in ("", "ai.onnx.ml") and onnx.defs.has(node.op_type, node.domain)
 
 
+def _is_onnx_runtimes(node: Node) -> bool:
+    """ONNX Runtime keeps a few operators of its own in the standard domain, and so does QONNX."""
+    op = ops.of(node)
+    return node.domain == "com.microsoft" or (not node.domain and op is not ops.UNKNOWN and not op.fake_quantizer)
+
+
 def data_dependent_shapes(subject: Subject) -> Finding | None:
-    flow = subject.view.flow
-    nodes = [
-        node
-        for node in flow.nodes
-        # An index picks an item without changing any size, and fused attention takes lengths as hints.
-        if ops.of(node).family != "attention" and not node.op_type.startswith("Sequence")
-        if any(flow.origin(node.input(index)) == Origin.DATA for index in ops.of(node).shaped_by)
-        if node.op_type != "Slice" or _varies_in_length(subject, node)
-    ]
+    nodes = [node for node in subject.view.flow.nodes if _is_sized_by_data(subject.view.flow, node)]
     if not nodes:
         return None
     kinds = some(sorted({node.op_type for node in nodes}), 5)
     return Finding(f"Input values decide the output shape of {units.plural(len(nodes), 'node')} ({kinds}).", nodes)
 
 
-def _varies_in_length(subject: Subject, node: Node) -> bool:
-    """False for `x[i : i + n]`."""
-    end = subject.view.flow.producer.get(node.input(2))
-    return not (end and end.op_type == "Add" and node.input(1) in end.inputs)
+def _is_sized_by_data(flow: Flow, node: Node) -> bool:
+    op = ops.of(node)
+    shaped_by_data = any(flow.origin(node.input(index)) == Origin.DATA for index in op.shaped_by)
+    return op.sized_by_data and shaped_by_data and not _is_window(flow, node)
+
+
+def _is_window(flow: Flow, node: Node) -> bool:
+    """`x[i : i + n]` has the same length wherever it starts."""
+    end = flow.producer.get(node.input(2)) if ops.plain(node) == "Slice" else None
+    return bool(end and ops.plain(end) == "Add" and node.input(1) in end.inputs)
 
 
 def float64(subject: Subject) -> Finding | None:
@@ -87,10 +87,12 @@ def training_mode(subject: Subject) -> Finding | None:
 
 
 def _trains(flow: Flow, node: Node) -> bool:
-    if node.op_type == "BatchNormalization":
-        return bool(node.get("training_mode")) or any(node.outputs[1:])
-    if node.op_type == "Dropout" and (flag := trace_weight(flow, node, 2)):
-        return bool(flag.stored and flag.stored.available and flag.stored.read().any())
+    op = ops.of(node)
+    if op.trains:
+        return op.trains(node)
+    if op.training_flag is not None:
+        flag = trace_weight(flow, node, op.training_flag)
+        return bool(flag and flag.stored and flag.stored.available and flag.stored.read().any())
     return node.domain.endswith(".training")
 
 

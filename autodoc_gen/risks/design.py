@@ -4,6 +4,7 @@ from autodoc_gen.analysis.blocks.chains import is_depthwise
 from autodoc_gen.analysis.blocks.connections import heavy, join_at
 from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.errors import some
+from autodoc_gen.graph import ops
 from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
@@ -76,7 +77,7 @@ def no_activations(subject: Subject) -> Finding | None:
 
 
 def _is_linear(layer: Layer) -> bool:
-    if layer.fused or any(node.op_type == "BipolarQuant" for node in layer.nodes):
+    if layer.fused or any(ops.of(node).fake_quantizer == "sign" for node in layer.nodes):
         return False
     return layer.linear or layer.affine or layer.op in _LINEAR or layer.family in ("view", "movement")
 

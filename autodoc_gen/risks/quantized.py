@@ -5,10 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from autodoc_gen.graph import ops
+from autodoc_gen.graph.logical.encoding import coding_inputs
 from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.graph.model import Node
 from autodoc_gen.quantization.coding import Undecodable
+from autodoc_gen.quantization.constants import ConstantValues
 from autodoc_gen.quantization.describe import DecodedLayer
-from autodoc_gen.quantization.operations import coding_inputs
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
 
@@ -69,23 +71,33 @@ def clipped_bias(subject: Subject) -> Finding | None:
 
 
 def invalid_scale(subject: Subject) -> Finding | None:
+    """Scales that are zero, NaN or infinite."""
     if not subject.quantized:
         return None
-    constants, nodes, verdicts = subject.quantized[0].source.constants, [], dict[str, bool]()
+    constants = subject.quantized[0].source.constants
+    invalid: dict[str, bool] = {}
+    nodes = []
     for node in subject.view.flow.nodes:
-        blocked = bool(ops.of(node).unpacked or node.get("block_size"))  # a block of zeros rightly has a zero scale
-        scales, _ = coding_inputs(subject.view, node) or ([], [])
+        scales, _ = coding_inputs(subject.view.flow, node) or ([], [])
         for name in scales:
-            if name not in verdicts:
-                try:
-                    scale = constants.value(name).astype(np.float32)
-                except Undecodable:
-                    continue  # made at run time, or absent, which has a signal of its own
-                verdicts[name] = not np.isfinite(scale).all() or not (scale.any() if blocked else scale.all())
-            if verdicts[name]:
+            if name not in invalid:
+                invalid[name] = _is_invalid_scale(constants, node, name)
+            if invalid[name]:
                 nodes.append(node)
-    bad = [name for name, verdict in verdicts.items() if verdict]
-    return Finding(f"A scale is zero, NaN or infinite in {quoted(bad)}.", nodes) if bad else None
+    names = [name for name, verdict in invalid.items() if verdict]
+    return Finding(f"A scale is zero, NaN or infinite in {quoted(names)}.", nodes) if names else None
+
+
+def _is_invalid_scale(constants: ConstantValues, node: Node, name: str) -> bool:
+    try:
+        scale = constants.value(name).astype(np.float32)
+    except Undecodable:
+        return False  # made at run time, or absent, which has a signal of its own
+    if not np.isfinite(scale).all():
+        return True
+    packing = ops.of(node).packing
+    blockwise = (packing and packing.blockwise) or node.get("block_size")
+    return not (scale.any() if blockwise else scale.all())  # a block of zeros rightly has a zero scale
 
 
 def _unused_share(each: DecodedLayer) -> float:

@@ -1,5 +1,6 @@
 """Valid protobuf that is no valid model gets a report or a one-line refusal."""
 
+import dataclasses
 import itertools
 import random
 
@@ -14,8 +15,11 @@ from onnx import helper, numpy_helper
 from autodoc_gen import AutodocError, compare_models, inspect_model, simulate
 from autodoc_gen.catalog.site_data import for_site
 from autodoc_gen.config.options import Options
+from autodoc_gen.graph.io.load import load
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.ops.attributes import check_attributes
+from autodoc_gen.graph.ops import TABLE, check_attributes
+from autodoc_gen.graph.shapes.bind import Binder
+from autodoc_gen.graph.shapes.dims import Request
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.render.charts.costs import compute_charts, memory_charts
@@ -197,3 +201,21 @@ def test_weights_that_vanish_after_loading_are_refused(tmp_path):
     (tmp_path / "m.onnx").unlink()
     with pytest.raises(AutodocError, match=r"m\.onnx cannot be read"):
         analysis.report.to_json()
+
+
+def test_a_missing_required_attribute_is_named():
+    net = Net()
+    model = load(net.model(net.Cast(net.input("x", [2]))))
+    (gap,) = Binder(model).bind(Request()).tally.mismatches
+    assert gap.detail == "it lacks the attribute 'to'"
+
+
+@pytest.mark.parametrize("bug", [AttributeError, TypeError])
+def test_a_bug_in_a_rule_is_not_blamed_on_the_model(bug, monkeypatch):
+    def broken(call):
+        raise bug
+
+    monkeypatch.setitem(TABLE, "Relu", dataclasses.replace(TABLE["Relu"], shape=broken))
+    net = Net()
+    with pytest.raises(bug):
+        Binder(load(net.model(net.Relu(net.input("x", [2]))))).bind(Request())

@@ -13,7 +13,6 @@ from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph import limits, ops
 from autodoc_gen.graph.io.storage import Storage
 from autodoc_gen.graph.model import Graph, Node, text
-from autodoc_gen.graph.ops.attributes import check_attributes
 from autodoc_gen.graph.stored import Stored
 
 _REMEDY = "Export the model again."
@@ -118,13 +117,13 @@ class Builder:
             node.named, node.scope = name == proto.name, _module_path(proto, name)
             for key in [key for key, attribute in attributes.items() if attribute.type == AttributeProto.GRAPH]:
                 node.subgraphs[key] = self._graph(attributes.pop(key).g, scope)
-            check_attributes(node)
+            ops.check_attributes(node)
             if node.subgraphs:
                 node.captured = _captured(node.subgraphs.values())
             node.outputs = [value and self._define(value, scope) for value in proto.output]
             if not any(node.outputs):
                 continue  # a node that writes nothing does nothing
-            if node.op_type == "Constant" and not domain:
+            if ops.of(node).constant:
                 self._keep(node.outputs[0], self._constant(node), scope, proto.output[0])
             nodes.append(node)
         return nodes

@@ -10,10 +10,14 @@ from autodoc_gen.report.families import Family
 
 _LONGEST_SPAN = 2000
 """Layers that a search for a fork may pass, which keeps the whole analysis linear."""
+_LEADS_TO_FIRST = 0b01
+_LEADS_TO_SECOND = 0b10
 
 
 @dataclass(eq=False)
 class Layer:
+    """One step of the network: a main node, with the nodes that only convert or complete its result."""
+
     op: str
     """The plain operator, or `Input`."""
     family: Family
@@ -35,10 +39,12 @@ class Layer:
 
     @property
     def name(self) -> str:
+        """Its main node's name, or the input's."""
         return self.node.name if self.node else self.output
 
     @property
     def only_user(self) -> "Layer | None":
+        """The one layer that reads it, unless it is an output of the model too."""
         return self.users[0] if len(self.users) == 1 and not self.is_output else None
 
     @property
@@ -56,14 +62,14 @@ class Layer:
 
 def fork(first: Layer, second: Layer) -> Layer | None:
     """The latest layer that both derive from."""
-    sides = {first: 1}
-    sides[second] = sides.get(second, 0) | 2
+    sides = {first: _LEADS_TO_FIRST}
+    sides[second] = sides.get(second, 0) | _LEADS_TO_SECOND
     heap = sorted((-layer.index, layer) for layer in sides)
     for _ in range(_LONGEST_SPAN):
         if not heap:
             break
         layer = heapq.heappop(heap)[1]
-        if sides[layer] == 3:
+        if sides[layer] == _LEADS_TO_FIRST | _LEADS_TO_SECOND:
             return layer
         for source in layer.inputs:
             if source not in sides:
@@ -74,7 +80,8 @@ def fork(first: Layer, second: Layer) -> Layer | None:
 
 def between(start: Layer, end: Layer) -> list[Layer]:
     """The layers on any path from `start` to `end`, in order, with `end` and without `start`."""
-    upstream, work = {end}, [end]
+    upstream = {end}
+    work = [end]
     while work:
         for source in work.pop().inputs:
             if source.index > start.index and source not in upstream:
@@ -88,4 +95,5 @@ def between(start: Layer, end: Layer) -> list[Layer]:
 
 
 def ordered(layers: Iterable[Layer]) -> list[Layer]:
+    """The distinct layers, in the order of the view."""
     return sorted(set(layers), key=lambda layer: layer.index)

@@ -18,8 +18,11 @@ _TRANSPARENT = ("Identity", "Cast", "Dropout")
 
 
 class View:
+    """A model's layers, in an order in which they could run, and the roles of its stored tensors."""
+
     def __init__(self, flow: Flow) -> None:
-        self.flow, self.model = flow, flow.model
+        self.flow = flow
+        self.model = flow.model
         self.rescales = find_rescales(flow)
         self.roles = find_roles(flow, self.rescales)
         self.rescaling = {step: node for node, rescale in self.rescales.items() for step in rescale.nodes}
@@ -29,12 +32,14 @@ class View:
         self.layers = composites.contract(flow, self._build())
         for layer in self.layers:
             # A product and its bias may have a quantizer each, and then the ReLU is in the second.
-            if not layer.fused and (layer.linear or layer.op == "Add") and any(map(self._clamps_at_zero, layer.nodes)):
+            may_hide_relu = not layer.fused and (layer.linear or layer.op == "Add")
+            if may_hide_relu and any(map(self._clamps_at_zero, layer.nodes)):
                 layer.fused = "Relu"
         self.layer_of = {node: layer for layer in self.layers for node in layer.nodes}
 
     @property
     def weighted(self) -> list[Layer]:
+        """The layers that have weights."""
         return [layer for layer in self.layers if layer.weights]
 
     def source_of(self, value: str) -> Layer | None:
@@ -43,7 +48,8 @@ class View:
         return self.layer_of.get(node) if node else self._find(value)
 
     def layers_in(self, graph: Graph) -> list[Layer]:
-        return [self.layer_of[n] for n in graph.walk() if n in self.layer_of and self.layer_of[n].node is n]
+        """The layers of a graph and of its subgraphs."""
+        return [layer for node in graph.walk() if (layer := self.layer_of.get(node)) and layer.node is node]
 
     def _build(self) -> list[Layer]:
         layers = [Layer("Input", "view", None, [], name) for name in self.model.graph.inputs]
@@ -51,16 +57,15 @@ class View:
         for node in self.flow.nodes:
             if self.flow.origin_of(node) == Origin.CONSTANT:
                 continue
-            if host := self._host(node):
-                host.nodes.append(node)
-                converts_result = host.node and host.output in node.inputs
-                if converts_result and node.op_type not in ("DynamicQuantizeLinear", "Identity"):
-                    host.output = node.outputs[0]
-            elif host := self._layer(node):
-                layers.append(host)
+            layer = self._host(node)
+            if layer:
+                _add_conversion(layer, node)
             else:
-                continue
-            self._source |= dict.fromkeys(filter(None, node.outputs), host)
+                layer = self._layer(node)
+                if layer is None:
+                    continue
+                layers.append(layer)
+            self._source |= dict.fromkeys(filter(None, node.outputs), layer)
         for index, layer in enumerate(layers):
             layer.index = index
             for source in layer.inputs:
@@ -74,7 +79,9 @@ class View:
         if value in self._source or value in self.flow.producer:
             return self._source.get(value)
         outer = self.flow.passed_from.get(value)
-        return self._find(outer[0]) if outer and outer[0] != value and self._precedes(outer[0], value) else None
+        if not outer or outer[0] == value or not self._precedes(outer[0], value):
+            return None
+        return self._find(outer[0])
 
     def _precedes(self, outer: str, inner: str) -> bool:
         """False where a loop feeds an input only from its own previous trip."""
@@ -85,7 +92,8 @@ class View:
     def _host(self, node: Node) -> Layer | None:
         """The layer that a conversion belongs to."""
         if node in self.rescaling:
-            return self._find(self.rescaling[node].outputs[0]) or self._find(self.rescaling[node].input(0))
+            integer_node = self.rescaling[node]
+            return self._find(integer_node.outputs[0]) or self._find(integer_node.input(0))
         if ops.plain(node) in _TRANSPARENT or ops.of(node).family == "quantization":
             return self._find(node.input(0))
         return None
@@ -111,13 +119,14 @@ class View:
 
     def _clamps_at_zero(self, node: Node) -> bool:
         """A quantizer whose zero point is its lowest code cuts off negatives, and exporters drop the ReLU for it."""
-        if ops.plain(node) == "Quant":
+        if ops.of(node).step == "fake_quantize":
             return not node.get("signed", 1)
         result = ops.of(node).result
         if not result or not node.input(result.scale):
             return False
         if not node.input(result.zero):
-            return dtypes.name(node.get("output_dtype") or dtypes.UINT8).startswith("uint")
+            stated = node.get("output_dtype") if ops.of(node).step == "quantize" else None
+            return dtypes.name(stated or dtypes.UINT8).startswith("uint")
         zero = self.model.stored.get(node.input(result.zero))
         if not (zero and zero.available and dtypes.is_integer(zero.dtype)):
             return False
@@ -130,3 +139,11 @@ class View:
         # A look-up is an embedding only if its table is a matrix of parameters.
         stored = weight.stored
         return weight if stored and len(stored.shape) > 1 and stored in self.roles.parameters else None
+
+
+def _add_conversion(layer: Layer, node: Node) -> None:
+    """The layer's output becomes the converted one, unless the conversion is a copy or is the next layer's own."""
+    layer.nodes.append(node)
+    converts_result = layer.node and layer.output in node.inputs
+    if converts_result and ops.plain(node) not in ("DynamicQuantizeLinear", "Identity"):
+        layer.output = node.outputs[0]

@@ -3,6 +3,7 @@
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops import (
     attention,
+    attributes,
     blocked,
     classical,
     containers,
@@ -37,10 +38,12 @@ UNKNOWN = Op("unknown")
 
 
 def known(domain: str, op_type: str) -> bool:
+    """Whether the table has this operator."""
     return (f"{domain}:{op_type}" if domain else op_type) in TABLE
 
 
 def of(node: Node) -> Op:
+    """The entry for a node's operator, or `UNKNOWN`."""
     return TABLE.get(f"{node.domain}:{node.op_type}" if node.domain else node.op_type, UNKNOWN)
 
 
@@ -48,3 +51,11 @@ def plain(node: Node) -> str:
     """The plain operator that a node is a form of: Conv for QLinearConv, MatMul for Gemm."""
     op = of(node)
     return f"{node.domain}:{node.op_type}" if op is UNKNOWN else op.like or node.op_type
+
+
+def check_attributes(node: Node) -> None:
+    """Bring a freshly loaded node's attributes up to date, and refuse those that its entry does not allow."""
+    op = of(node)
+    if op.upgrade:
+        op.upgrade(node)
+    attributes.check(node, op.attributes)

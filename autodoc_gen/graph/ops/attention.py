@@ -2,12 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from autodoc_gen.graph.facts import Fact, Unknown
+from autodoc_gen.graph.ops.attributes import (
+    COUNT,
+    INTS,
+    TEXT,
+    required,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Heads, Op, Operand, each, per_output
 from autodoc_gen.graph.ops.rules import agree, first_type, same
 
 _PER_SCORE = 7  # scale, mask and the five steps of softmax
+_HEADS = required(COUNT)
+_HEAD_COUNTS = {"q_num_heads": _HEADS, "kv_num_heads": _HEADS}
 
 
 def _past(call: Call, index: int) -> int:
@@ -15,18 +24,30 @@ def _past(call: Call, index: int) -> int:
 
 
 def _standard(call: Call) -> Heads:
-    q, k, v = call.dims(0), call.dims(1), call.dims(2)
-    if len(q) == 4:
-        return Heads(q[0], q[1], k[1], q[2], k[2] + _past(call, 4), q[3], v[3])
-    heads, kv_heads = call.get("q_num_heads"), call.get("kv_num_heads")
-    return Heads(q[0], heads, kv_heads, q[1], k[1] + _past(call, 4), q[2] // heads, v[2] // kv_heads)
+    query, key, value = call.dims(0), call.dims(1), call.dims(2)
+    past = _past(call, 4)
+    if len(query) == 4:
+        return Heads(query[0], query[1], key[1], query[2], key[2] + past, query[3], value[3])
+    heads = call.get("q_num_heads")
+    kv_heads = call.get("kv_num_heads")
+    return Heads(query[0], heads, kv_heads, query[1], key[1] + past, query[2] // heads, value[2] // kv_heads)
 
 
 def _standard_shape(call: Call) -> list[Fact]:
-    h, dtype = _standard(call), first_type(call)
-    flat = len(call.dims(0)) == 3
-    out = (h.batch, h.queries, h.heads * h.value_width) if flat else (h.batch, h.heads, h.queries, h.value_width)
-    return [Fact(dtype, out), *_present(h, h.keys, dtype), Fact(dtype, (h.batch, h.heads, h.queries, h.keys))]
+    h = _standard(call)
+    dtype = first_type(call)
+    out = _merged_heads(h, dtype)
+    if len(call.dims(0)) != 3:
+        out = Fact(dtype, (h.batch, h.heads, h.queries, h.value_width))
+    return [out, *_present(h, h.keys, dtype), _scores(h, dtype)]
+
+
+def _merged_heads(h: Heads, dtype: int) -> Fact:
+    return Fact(dtype, (h.batch, h.queries, h.heads * h.value_width))
+
+
+def _scores(h: Heads, dtype: int) -> Fact:
+    return Fact(dtype, (h.batch, h.heads, h.queries, h.keys))
 
 
 def _present(h: Heads, length: int, dtype: int) -> list[Fact]:
@@ -35,9 +56,11 @@ def _present(h: Heads, length: int, dtype: int) -> list[Fact]:
 
 def _packed(call: Call) -> Heads:
     """ONNX Runtime's Attention, which holds the query, key and value projections as one matrix."""
-    (batch, queries, width), (rows, columns) = call.dims(0), call.dims(1)
+    batch, queries, width = call.dims(0)
+    rows, columns = call.dims(1)
     agree("features", width, rows)
-    heads, sizes = call.get("num_heads"), call.get("qkv_hidden_sizes") or [columns // 3] * 3
+    heads = call.get("num_heads")
+    sizes = call.get("qkv_hidden_sizes") or [columns // 3] * 3
     keys = _past(call, 4) + (0 if call.get("past_present_share_buffer") else queries)
     return Heads(batch, heads, heads, queries, keys, sizes[0] // heads, sizes[2] // heads)
 
@@ -46,46 +69,70 @@ def _packed_shape(call: Call) -> list[Fact]:
     h = _packed(call)
     dtype = call.fact(2).dtype if call.has(2) else first_type(call)
     present = (2, h.batch, h.heads, h.keys, h.key_width)
-    return [Fact(dtype, (h.batch, h.queries, h.heads * h.value_width)), Fact(dtype, present)]
+    return [_merged_heads(h, dtype), Fact(dtype, present)]
 
 
 def _multi_head(call: Call) -> Heads:
-    q, heads = call.dims(0), call.get("num_heads")
-    if len(q) == 5:  # query, key and value in one tensor
-        return Heads(q[0], heads, heads, q[1], q[1], q[4], q[4])
-    k, width = call.dims(1), q[2] // heads
-    keys = k[2] if len(k) == 4 else k[1]
-    value_width = width if len(k) == 5 else call.dims(2)[-1] // (heads if len(k) == 3 else 1)
+    query = call.dims(0)
+    heads = call.get("num_heads")
+    if len(query) == 5:  # query, key and value in one tensor
+        return Heads(query[0], heads, heads, query[1], query[1], query[4], query[4])
+    key = call.dims(1)
+    width = query[2] // heads
+    if len(key) == 5:  # key and value in one tensor
+        value_width = width
+    elif len(key) == 3:
+        value_width = call.dims(2)[-1] // heads
+    else:
+        value_width = call.dims(2)[-1]
+    new_keys = key[2] if len(key) == 4 else key[1]
     shared = call.has(8)  # the past is a buffer of full length that the new keys are written into
-    return Heads(q[0], heads, heads, q[1], _past(call, 6) + (0 if shared else keys), width, value_width)
+    keys = _past(call, 6) + (0 if shared else new_keys)
+    return Heads(query[0], heads, heads, query[1], keys, width, value_width)
 
 
 def _multi_head_shape(call: Call) -> list[Fact]:
-    h, dtype = _multi_head(call), first_type(call)
-    out, scores = (h.batch, h.queries, h.heads * h.value_width), (h.batch, h.heads, h.queries, h.keys)
-    return [Fact(dtype, out), *_present(h, h.keys, dtype), Fact(dtype, scores)]
+    h = _multi_head(call)
+    dtype = first_type(call)
+    return [_merged_heads(h, dtype), *_present(h, h.keys, dtype), _scores(h, dtype)]
 
 
-def _grouped(call: Call) -> Heads:
-    (batch, queries, width), heads, kv_heads = call.dims(0), int(call.get("num_heads")), int(call.get("kv_num_heads"))
+def _grouped(call: Call, length_at: int) -> Heads:
+    batch, queries, width = call.dims(0)
+    heads = call.get("num_heads")
+    kv_heads = call.get("kv_num_heads")
     head_width = width // (heads if call.has(1) else heads + 2 * kv_heads)
     if call.has(3) and call.get("kv_cache_bit_width") != 4:  # a 4-bit cache holds two values in a byte
         agree("values in each cached head", call.dims(3)[-1], head_width)
     try:
-        keys = int(call.value(7 if call.node.op_type == "SparseAttention" else 6).reshape(-1)[0])
+        keys = int(call.value(length_at).reshape(-1)[0])
     except Unknown:
         keys = _past(call, 3) + queries
     return Heads(batch, heads, kv_heads, queries, keys, head_width, head_width)
 
 
-def _grouped_shape(call: Call) -> list[Fact]:
-    h, dtype = _grouped(call), first_type(call)
-    present = _present(h, max(h.keys, _past(call, 3)), call.fact(3).dtype if call.has(3) else dtype)
+def _grouped_shape(call: Call, length_at: int) -> list[Fact]:
+    h = _grouped(call, length_at)
+    dtype = first_type(call)
+    length = max(h.keys, _past(call, 3))
+    present = _present(h, length, dtype)
     if call.has(3):  # it is stored as the past is, which may be packed or a window of fixed length
-        length = _past(call, 3) if call.get("sliding_window_cache") else present[0].dims[2]
-        present = [Fact(present[0].dtype, (h.batch, h.kv_heads, length, call.dims(3)[-1]))] * 2
-    out, scores = (h.batch, h.queries, h.heads * h.value_width), (h.batch, h.heads, h.queries, h.keys)
-    return [Fact(dtype, out), *present, Fact(dtype, scores)]
+        if call.get("sliding_window_cache"):
+            length = _past(call, 3)
+        present = [Fact(call.fact(3).dtype, (h.batch, h.kv_heads, length, call.dims(3)[-1]))] * 2
+    return [_merged_heads(h, dtype), *present, _scores(h, dtype)]
+
+
+def _grouped_attention(length_at: int) -> Op:
+    """`length_at` is the input that holds the total number of keys."""
+    return replace(
+        _attention(partial(_grouped, length_at=length_at)),
+        shape=partial(_grouped_shape, length_at=length_at),
+        cache=(3, 4),
+        shaped_by=(length_at,),
+        sized_by_data=False,
+        attributes={"num_heads": _HEADS, "kv_num_heads": _HEADS},
+    )
 
 
 def core_macs(h: Heads) -> int:
@@ -112,8 +159,11 @@ def _linear_macs(call: Call) -> int:
 
 
 def _linear_shape(call: Call) -> list[Fact]:
-    (batch, tokens, features), heads, kv_heads = call.dims(0), call.get("q_num_heads"), call.get("kv_num_heads")
-    width, window = call.dims(2)[-1] // kv_heads, call.get("state_window")
+    batch, tokens, features = call.dims(0)
+    heads = call.get("q_num_heads")
+    kv_heads = call.get("kv_num_heads")
+    width = call.dims(2)[-1] // kv_heads
+    window = call.get("state_window")
     state = (*([window] if window else []), batch, kv_heads, features // heads, width)
     return [Fact(first_type(call), (batch, tokens, max(heads, kv_heads) * width)), Fact(first_type(call), state)]
 
@@ -126,22 +176,24 @@ _PACKED = replace(
     weights=(1,),
     bias=2,
     cache=(4,),
+    attributes={"num_heads": _HEADS, "qkv_hidden_sizes": INTS},
 )
+_LINEAR = Op("attention", _linear_macs, attributes={**_HEAD_COUNTS, "update_rule": TEXT, "state_window": COUNT})
 _ROTARY = Op("elementwise", flops=per_output(3), shape=same, like="RotaryEmbedding")
 
 OPS = {
-    "Attention": replace(_attention(_standard), shape=_standard_shape, cache=(4, 5)),
-    "LinearAttention": Op("attention", _linear_macs),
+    "Attention": replace(_attention(_standard), shape=_standard_shape, cache=(4, 5), attributes=_HEAD_COUNTS),
+    "LinearAttention": _LINEAR,
     "RotaryEmbedding": _ROTARY,
     MS + "Attention": _PACKED,
     MS + "QAttention": replace(
         _PACKED, operands=(Operand(0, 3, 6), Operand(1, 4, 7), Operand(2), Operand(5), Operand(8)), cache=(8,)
     ),
-    MS + "MultiHeadAttention": replace(_attention(_multi_head), shape=_multi_head_shape, cache=(6, 7)),
-    MS + "GroupQueryAttention": replace(
-        _attention(_grouped), shape=_grouped_shape, cache=(3, 4), shaped_by=(6,), settings=(12, 13)
+    MS + "MultiHeadAttention": replace(
+        _attention(_multi_head), shape=_multi_head_shape, cache=(6, 7), attributes={"num_heads": _HEADS}
     ),
-    MS + "SparseAttention": replace(_attention(_grouped), shape=_grouped_shape, cache=(3, 4), shaped_by=(7,)),
-    MS + "LinearAttention": Op("attention", _linear_macs, shape=_linear_shape, like="LinearAttention"),
+    MS + "GroupQueryAttention": replace(_grouped_attention(length_at=6), settings=(12, 13), causal=True),
+    MS + "SparseAttention": _grouped_attention(length_at=7),
+    MS + "LinearAttention": replace(_LINEAR, shape=_linear_shape, like="LinearAttention"),
     **each("RotaryEmbedding MRotaryEmbedding", _ROTARY, MS),
 }

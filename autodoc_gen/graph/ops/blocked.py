@@ -7,6 +7,12 @@ from dataclasses import replace
 
 from autodoc_gen.graph.facts import Fact
 from autodoc_gen.graph.ops import convolution, reduction
+from autodoc_gen.graph.ops.attributes import (
+    COUNT,
+    INTS,
+    TEXT,
+    required,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Op
 from autodoc_gen.graph.ops.rules import borrow, first_type
 
@@ -22,7 +28,8 @@ def _into_blocks(call: Call) -> list[Fact]:
 
 
 def _out_of_blocks(call: Call) -> list[Fact]:
-    (batch, _, *sizes), channels = call.dims(0), call.get("channels")
+    batch, _, *sizes = call.dims(0)
+    channels = call.get("channels")
     return [
         Fact(first_type(call), (batch, *sizes, channels) if call.get("channels_last") else (batch, channels, *sizes))
     ]
@@ -34,9 +41,11 @@ def _upsampled(call: Call) -> list[Fact]:
 
 OPS = {
     NCHWC + "ReorderInput": Op("movement", shape=_into_blocks),
-    NCHWC + "ReorderOutput": Op("movement", shape=_out_of_blocks),
+    NCHWC + "ReorderOutput": Op("movement", shape=_out_of_blocks, attributes={"channels": required(COUNT)}),
     NCHWC + "Conv": replace(convolution.OPS[MS + "FusedConv"], shape=borrow("Conv", 2)),
-    NCHWC + "Upsample": replace(reduction.OPS["Upsample"], shape=_upsampled, shaped_by=()),
+    NCHWC + "Upsample": replace(
+        reduction.OPS["Upsample"], shape=_upsampled, shaped_by=(), attributes={"mode": TEXT, "scales": required(INTS)}
+    ),
     **{
         NCHWC + name: replace(convolution.OPS[name], shape=borrow(name, 1))
         for name in ("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool")

@@ -8,13 +8,20 @@ from onnx import AttributeProto
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.ops.op import Call, Op, each, per_input
-from autodoc_gen.graph.ops.rules import always, first_type, same, same_as
+from autodoc_gen.graph.ops.attributes import (
+    COUNT,
+    INTS,
+    TEXTS,
+    required,
+)
+from autodoc_gen.graph.ops.op import Call, Op, ShapeRule, each, per_input
+from autodoc_gen.graph.ops.rules import TypeRule, always, first_type, same, same_as
 
 ML = "ai.onnx.ml:"
 
 
 def attribute_length(node: Node, name: str) -> int:
+    """The number of values in a list or tensor attribute, which is 0 if it is absent."""
     attribute = node.attributes.get(name)
     if attribute is None:
         return 0
@@ -36,9 +43,8 @@ def _classified(call: Call) -> list[Fact]:
     return [Fact(dtype, (_rows(call),)), Fact(dtypes.FLOAT, (_rows(call), classes))]
 
 
-def _regressed(call: Call) -> list[Fact]:
-    dtype = first_type(call) if call.node.op_type == "TreeEnsemble" else dtypes.FLOAT
-    return [Fact(dtype, (_rows(call), call.get("targets") or call.get("n_targets") or 1))]
+def _regressed(dtype: TypeRule) -> ShapeRule:
+    return lambda call: [Fact(dtype(call), (_rows(call), call.get("targets") or call.get("n_targets") or 1))]
 
 
 def _linear_macs(call: Call) -> int:
@@ -52,31 +58,46 @@ def _tree_steps(call: Call) -> int:
 
 def tree_depths(node: Node) -> list[int]:
     """The comparisons on the longest path of each tree."""
-    true, false = node.get("nodes_truenodeids", []), node.get("nodes_falsenodeids", [])
-    if node.op_type == "TreeEnsemble":
-        flags = zip(true, node.get("nodes_trueleafs"), false, node.get("nodes_falseleafs"), strict=True)
-        below = {
-            at: [child for child, is_leaf in ((a, a_leaf), (b, b_leaf)) if not is_leaf]
-            for at, (a, a_leaf, b, b_leaf) in enumerate(flags)
-        }
-        roots = node.get("tree_roots", [])
-    else:
-        trees, modes = node.get("nodes_treeids", []), node.get("nodes_modes", [])
-        index = {key: at for at, key in enumerate(zip(trees, node.get("nodes_nodeids", []), strict=True))}
-        below = {
-            at: [index[tree, true[at]], index[tree, false[at]]] for at, tree in enumerate(trees) if modes[at] != "LEAF"
-        }
-        children = {child for pair in below.values() for child in pair}
-        roots = [at for at in range(len(trees)) if at not in children]
-    depths = []
-    for root in roots:
-        level, seen, depth = {root} & below.keys(), set(), 0
-        while level:
-            seen |= level
-            level = {child for at in level for child in below[at] if child in below and child not in seen}
-            depth += 1
-        depths.append(depth)
-    return depths
+    lists_roots = "tree_roots" in node.attributes
+    roots, branches = _listed_trees(node) if lists_roots else _numbered_trees(node)
+    return [_depth(root, branches) for root in roots]
+
+
+def _listed_trees(node: Node) -> tuple[list[int], dict[int, list[int]]]:
+    """The roots, and each branch's children, in the form that lists its roots and keeps its leaves apart."""
+    sides = [
+        zip(node.get(f"nodes_{side}nodeids", []), node.get(f"nodes_{side}leafs", []), strict=True)
+        for side in ("true", "false")
+    ]
+    branches = {
+        at: [child for child, is_leaf in children if not is_leaf]
+        for at, children in enumerate(zip(*sides, strict=True))
+    }
+    return node.get("tree_roots", []), branches
+
+
+def _numbered_trees(node: Node) -> tuple[list[int], dict[int, list[int]]]:
+    """The same, in the form that numbers each node within its tree."""
+    trees = node.get("nodes_treeids", [])
+    modes = node.get("nodes_modes", [])
+    sides = node.get("nodes_truenodeids", []), node.get("nodes_falsenodeids", [])
+    position = {key: at for at, key in enumerate(zip(trees, node.get("nodes_nodeids", []), strict=True))}
+    branches = {
+        at: [position[tree, side[at]] for side in sides] for at, tree in enumerate(trees) if modes[at] != "LEAF"
+    }
+    children = {child for pair in branches.values() for child in pair}
+    return [at for at in range(len(trees)) if at not in children], branches
+
+
+def _depth(root: int, branches: dict[int, list[int]]) -> int:
+    level = {root} & branches.keys()
+    seen: set[int] = set()
+    depth = 0
+    while level:
+        seen |= level
+        level = {child for at in level for child in branches[at] if child in branches and child not in seen}
+        depth += 1
+    return depth
 
 
 def _selected(call: Call) -> list[Fact]:
@@ -91,17 +112,27 @@ def _vectorized(call: Call) -> list[Fact]:
 _TO_FLOAT = Op("elementwise", flops=per_input(2), shape=same_as(always(dtypes.FLOAT)))
 _LINEAR = Op("matrix", _linear_macs, learnt=("coefficients", "intercepts", "support_vectors", "rho"))
 _LEAVES = ("nodes_values", "class_weights", "target_weights", "base_values")
+_TARGETS = {"targets": COUNT, "n_targets": COUNT}
+_TREE_STRUCTURE = _TARGETS | dict.fromkeys(
+    ("nodes_truenodeids", "nodes_falsenodeids", "nodes_trueleafs", "nodes_falseleafs", "tree_roots"), INTS
+)
 _TREES = Op(
     "trees",
     flops=_tree_steps,
-    shape=_regressed,
+    shape=_regressed(always(dtypes.FLOAT)),
+    attributes={**_TREE_STRUCTURE, "nodes_treeids": INTS, "nodes_nodeids": INTS, "nodes_modes": TEXTS},
     learnt=(*_LEAVES, *(f"{name}_as_tensor" for name in _LEAVES), "nodes_splits", "leaf_weights"),
 )
 
 OPS = {
     **each("LinearClassifier SVMClassifier", replace(_LINEAR, shape=_classified), ML),
-    **each("LinearRegressor SVMRegressor", replace(_LINEAR, shape=_regressed), ML),
-    **each("TreeEnsemble TreeEnsembleRegressor", _TREES, ML),
+    **each(
+        "LinearRegressor SVMRegressor",
+        replace(_LINEAR, shape=_regressed(always(dtypes.FLOAT)), attributes=_TARGETS),
+        ML,
+    ),
+    ML + "TreeEnsemble": replace(_TREES, shape=_regressed(first_type), attributes=_TREE_STRUCTURE),
+    ML + "TreeEnsembleRegressor": _TREES,
     ML + "TreeEnsembleClassifier": replace(_TREES, shape=_classified),
     ML + "Scaler": replace(_TO_FLOAT, learnt=("offset", "scale")),
     ML + "Normalizer": _TO_FLOAT,
@@ -109,7 +140,9 @@ OPS = {
     **each("CategoryMapper LabelEncoder OneHotEncoder", Op("movement"), ML),
     ML + "ArrayFeatureExtractor": Op("movement", shape=_selected),
     ML + "FeatureVectorizer": Op(
-        "movement", shape=lambda c: [Fact(dtypes.FLOAT, (_rows(c), sum(c.get("inputdimensions"))))]
+        "movement",
+        shape=lambda c: [Fact(dtypes.FLOAT, (_rows(c), sum(c.get("inputdimensions"))))],
+        attributes={"inputdimensions": required(INTS)},
     ),
     ML + "DictVectorizer": Op("movement", shape=_vectorized),
     **each("ZipMap CastMap", Op("movement", shape=lambda _: [Fact(kind="opaque")]), ML),

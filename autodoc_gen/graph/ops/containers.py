@@ -1,13 +1,20 @@
-"""Sequences, optionals and control flow. `graph.control` follows the subgraphs."""
+"""Sequences, optionals and control flow. `graph.shapes.control` follows the subgraphs."""
 
 import numpy as np
 
 from autodoc_gen.graph import dtypes, limits
 from autodoc_gen.graph.facts import Fact, Mismatch, Unknown
-from autodoc_gen.graph.ops.op import Call, Op, each
+from autodoc_gen.graph.ops.attributes import (
+    COUNT,
+    INT,
+    INTS,
+    required,
+)
+from autodoc_gen.graph.ops.op import Call, Op
 
 
 def sequence(items: tuple[Fact, ...] | None) -> list[Fact]:
+    """One output that is a sequence of these tensors, or of unknown ones."""
     return [Fact(items[0].dtype if items else 0, kind="sequence", items=items)]
 
 
@@ -19,7 +26,7 @@ def _items(call: Call) -> tuple[Fact, ...]:
 
 
 def _position(call: Call, index: int, default: int) -> int:
-    return int(call.value(index).item()) if call.has(index) else default
+    return call.integer(index) if call.has(index) else default
 
 
 def _insert(call: Call) -> list[Fact]:
@@ -42,7 +49,8 @@ def _at(call: Call) -> list[Fact]:
 
 
 def _split(call: Call) -> list[Fact]:
-    dims, dtype = call.dims(0), call.fact(0).dtype
+    dims = call.dims(0)
+    dtype = call.fact(0).dtype
     axis = call.get("axis", 0) % len(dims)
     split = call.value(1) if call.has(1) else np.array(1)
     if split.ndim > 1 or split.dtype.kind not in "iu" or (split < 0).any():
@@ -55,7 +63,8 @@ def _split(call: Call) -> list[Fact]:
 
 
 def _join(call: Call) -> list[Fact]:
-    items, stacked = _items(call), call.get("new_axis", 0)
+    items = _items(call)
+    stacked = call.get("new_axis", 0)
     dims = list(items[0].dims)
     axis = call.get("axis") % (len(dims) + stacked)
     if stacked:
@@ -66,15 +75,22 @@ def _join(call: Call) -> list[Fact]:
 
 
 OPS = {
-    **each("If Loop Scan SequenceMap", Op("control")),
+    "If": Op("control", control="branch"),
+    "Loop": Op("control", control="loop"),
+    "Scan": Op(
+        "control",
+        control="scan",
+        attributes={"num_scan_inputs": COUNT, "scan_input_axes": INTS, "scan_output_axes": INTS},
+    ),
+    "SequenceMap": Op("control", control="map"),
     "SequenceEmpty": Op("view", shape=lambda _: sequence(())),
     "SequenceConstruct": Op("movement", shape=lambda call: sequence(tuple(fact for fact in call.inputs if fact))),
-    "SequenceInsert": Op("movement", shape=_insert, shaped_by=(2,)),
-    "SequenceErase": Op("movement", shape=_erase, shaped_by=(1,)),
-    "SequenceAt": Op("movement", shape=_at, shaped_by=(1,)),
+    "SequenceInsert": Op("movement", shape=_insert, shaped_by=(2,), sized_by_data=False),
+    "SequenceErase": Op("movement", shape=_erase, shaped_by=(1,), sized_by_data=False),
+    "SequenceAt": Op("movement", shape=_at, shaped_by=(1,), sized_by_data=False),
     "SequenceLength": Op("shape", shape=lambda c: [Fact(dtypes.INT64, (), np.array(len(_items(c))))], measures=(0,)),
-    "SplitToSequence": Op("movement", shape=_split, shaped_by=(1,)),
-    "ConcatFromSequence": Op("movement", shape=_join),
+    "SplitToSequence": Op("movement", shape=_split, shaped_by=(1,), attributes={"axis": INT, "keepdims": INT}),
+    "ConcatFromSequence": Op("movement", shape=_join, attributes={"axis": required(INT), "new_axis": INT}),
     "Optional": Op("view", shape=lambda call: [call.fact(0) if call.has(0) else Fact(kind="opaque")]),
     "OptionalGetElement": Op("view", shape=lambda call: [call.fact(0)]),
     "OptionalHasElement": Op("shape", shape=lambda _: [Fact(dtypes.BOOL, ())], measures=(0,)),

@@ -6,6 +6,13 @@ from dataclasses import replace
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact, Mismatch
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.ops.attributes import (
+    COUNT,
+    INT,
+    INTS,
+    POSITIVE,
+    TEXT,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, ShapeRule, each, per_input, per_output
 from autodoc_gen.graph.ops.rules import TypeRule, agree, always, borrow, first_type, standard, type_of
 
@@ -30,12 +37,15 @@ def _epilogue(call: Call) -> int:
 
 
 def _conv_shape(dtype: TypeRule = first_type) -> ShapeRule:
+    inferred = borrow("Conv", 2, dtype)
+
     def rule(call: Call) -> list[Fact]:
-        x, kernel = call.fact(0).shape, call.fact(1).shape
-        if x and kernel and len(x) > 2 and not call.get("channels_last") and "Nhwc" not in call.node.op_type:
+        x = call.fact(0).shape
+        kernel = call.fact(1).shape
+        if x and kernel and len(x) > 2 and not call.get("channels_last"):
             agree("channels", x[1], kernel[1] and kernel[1] * call.get("group", 1))
             _check_window(call, x[2:], kernel[2:])
-        return list(borrow("Conv", 2, dtype)(call))
+        return list(inferred(call))
 
     return rule
 
@@ -43,14 +53,20 @@ def _conv_shape(dtype: TypeRule = first_type) -> ShapeRule:
 def _check_window(call: Call, sizes: tuple[int | None, ...], kernel: tuple[int | None, ...]) -> None:
     if call.get("auto_pad", "NOTSET").startswith("SAME") or len(sizes) != len(kernel):
         return
-    pads, dilations = call.get("pads") or [0] * 2 * len(sizes), call.get("dilations") or [1] * len(sizes)
+    pads = call.get("pads") or [0] * 2 * len(sizes)
+    dilations = call.get("dilations") or [1] * len(sizes)
     for axis, (size, width) in enumerate(zip(sizes, kernel, strict=True)):
-        if size is not None and width and size + sum(pads[axis :: len(sizes)]) < (width - 1) * dilations[axis] + 1:
+        if size is None or not width:
+            continue
+        padded = size + sum(pads[axis :: len(sizes)])
+        reach = (width - 1) * dilations[axis] + 1
+        if padded < reach:
             raise Mismatch(f"its input of length {size} is smaller than its kernel of {width}")
 
 
 def _causal_shape(call: Call) -> list[Fact]:
-    x, kernel = call.fact(0).bare(), call.dims(1)
+    x = call.fact(0).bare()
+    kernel = call.dims(1)
     if call.get("input_channels"):  # it convolves a part of the last axis
         x = Fact(x.dtype, (*x.dims[:-1], call.get("input_channels")))
     if call.has(3):
@@ -66,7 +82,7 @@ def _max_pool(call: Call) -> list[Fact]:
 
 
 def _unpooled(call: Call) -> list[Fact]:
-    return [Fact(first_type(call), tuple(call.value(2).tolist()))] if call.has(2) else standard(call)
+    return [Fact(first_type(call), tuple(call.integers(2)))] if call.has(2) else standard(call)
 
 
 def _window(call: Call) -> int:
@@ -81,22 +97,37 @@ def _transposed_shape(call: Call) -> list[Fact]:
     x, kernel = call.fact(0).shape, call.fact(1).shape
     if x and kernel and len(x) > 2:
         agree("channels", x[1], kernel[0])
-        if (wanted := call.get("output_shape")) and kernel[1]:
+        wanted = call.get("output_shape")
+        if wanted and kernel[1]:
             return [Fact(first_type(call), (x[0], kernel[1] * call.get("group", 1), *wanted[2 - len(x) :]))]
     return standard(call)
 
 
 # Every opset runs as the newest is specified: a last window that starts in the padding is dropped.
 _POOL_SHAPE = borrow("MaxPool", 1)
-_CONV = Op("convolution", _conv_macs, _epilogue, _conv_shape(), like="Conv", weights=(1,), bias=2)
+_WINDOW = {"auto_pad": TEXT, "dilations": INTS, "kernel_shape": INTS, "pads": INTS, "strides": INTS}
+_FILTERS = Op("convolution", _conv_macs, weights=(1,), channel_axis=lambda node, operand: 0, bias=2)
+_CONV = replace(
+    _FILTERS,
+    flops=_epilogue,
+    shape=_conv_shape(),
+    like="Conv",
+    attributes={**_WINDOW, "group": POSITIVE, "activation": TEXT},
+    layout_attributes=("kernel_shape",),
+)
+_FUSED_CONV = replace(_CONV, skip=3, fused=_activation)
 _QLINEAR_CONV = replace(
     _CONV,
     shape=_conv_shape(type_of(7)),
     operands=(Operand(0, 1, 2), Operand(3, 4, 5), Operand(8)),
     result=Operand(None, 6, 7),
 )
-_CAUSAL_CONV = Op("convolution", _conv_macs, lambda c: c.out.size * c.has(2), weights=(1,), bias=2)
-_POOL = Op("pooling", flops=_window, shape=_POOL_SHAPE)
+_CAUSAL_CONV = replace(
+    _FILTERS,
+    flops=lambda c: c.out.size * c.has(2),
+    attributes={"input_channels": COUNT, "dilation": INT, "state_window": COUNT},
+)
+_POOL = Op("pooling", flops=_window, shape=_POOL_SHAPE, attributes=_WINDOW)
 _GLOBAL_POOL = Op("pooling", flops=per_input(1))
 _QUANTIZED_POOL = replace(_POOL, operands=(Operand(0, 1, 2),), result=Operand(None, 3, 4))
 
@@ -104,23 +135,39 @@ OPS = {
     "Conv": _CONV,
     "QLinearConv": _QLINEAR_CONV,
     "ConvInteger": replace(
-        _CONV, shape=_conv_shape(always(dtypes.INT32)), operands=(Operand(0, None, 2), Operand(1, None, 3))
+        _CONV,
+        shape=_conv_shape(always(dtypes.INT32)),
+        operands=(Operand(0, None, 2), Operand(1, None, 3)),
+        scaled_afterwards=True,
     ),
-    "ConvTranspose": Op("convolution", _transposed_macs, _epilogue, _transposed_shape, weights=(1,), bias=2),
+    "ConvTranspose": replace(
+        _CONV,
+        macs=_transposed_macs,
+        shape=_transposed_shape,
+        like="",
+        channel_axis=lambda node, operand: 1,
+        attributes={**_CONV.attributes, "output_shape": INTS},
+    ),
     "DeformConv": replace(_CONV, flops=lambda c: c.out.size * c.has(3), bias=3),
     "CausalConvWithState": _CAUSAL_CONV,
     MS + "CausalConvWithState": replace(_CAUSAL_CONV, shape=_causal_shape),
     MS + "QLinearConv": _QLINEAR_CONV,
-    MS + "NhwcConv": _CONV,
-    **each("FusedConv NhwcFusedConv", replace(_CONV, skip=3, fused=_activation), MS),
+    MS + "NhwcConv": replace(_CONV, shape=borrow("Conv", 2, channels_last=2)),
+    MS + "FusedConv": _FUSED_CONV,
+    MS + "NhwcFusedConv": replace(_FUSED_CONV, shape=borrow("Conv", 2, channels_last=1)),  # its kernel is as usual
     "MaxPool": replace(_POOL, shape=_max_pool),
     **each("AveragePool LpPool", _POOL),
     **each("GlobalAveragePool GlobalMaxPool", _GLOBAL_POOL),
     "GlobalLpPool": replace(_GLOBAL_POOL, flops=per_input(2), shape=borrow("GlobalMaxPool", 1)),
     "MaxUnpool": Op("movement", shape=_unpooled, shaped_by=(2,)),
     "MaxRoiPool": Op("pooling", flops=per_output(1), settings=(1,)),
-    "RoiAlign": Op("pooling", flops=lambda c: 8 * c.out.size * max(c.get("sampling_ratio", 0), 1) ** 2, settings=(1,)),
-    MS + "NhwcMaxPool": replace(_POOL, like="MaxPool"),
+    "RoiAlign": Op(
+        "pooling",
+        flops=lambda c: 8 * c.out.size * max(c.get("sampling_ratio", 0), 1) ** 2,
+        settings=(1,),
+        attributes={"sampling_ratio": INT},
+    ),
+    MS + "NhwcMaxPool": replace(_POOL, shape=borrow("MaxPool", 1, channels_last=1), like="MaxPool"),
     MS + "QLinearAveragePool": replace(_QUANTIZED_POOL, like="AveragePool"),
     MS + "QLinearGlobalAveragePool": replace(
         _QUANTIZED_POOL, flops=per_input(1), shape=borrow("GlobalAveragePool", 1), like="GlobalAveragePool"

@@ -8,36 +8,55 @@ import numpy as np
 
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.facts import Fact
+from autodoc_gen.graph.facts import Fact, Mismatch, Unknown
+from autodoc_gen.graph.ops.attributes import (
+    FLOAT,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, each, per_output
 from autodoc_gen.graph.ops.rules import always, broadcast, first_type, same, same_as, type_of
 
 GELU = 5  # scale, erf, add, and two products
 SOFTMAX = 5  # max, subtract, exp, sum, divide
+GELU_SLOPE = 1.702
+"""`x × sigmoid(1.702 x)` is the quick form of GELU."""
 
 
 def _activation(cost: int, like: str = "") -> Op:
     return Op("activation", flops=per_output(cost), shape=same, like=like)
 
 
-def _apply(function: Callable[..., Array]) -> Callable[[Call], Array]:
-    return lambda call: function(*(call.value(index) for index in range(len(call.inputs))))
+def _apply(function: Callable[..., Array], arity: int | None, booleans: bool = False) -> Callable[[Call], Array]:
+    """A fold by a NumPy function of `arity` numbers, or of any count of them. Only some are defined for booleans."""
+
+    def fold(call: Call) -> Array:
+        values = [call.value(index) for index in range(len(call.inputs))]
+        if not values or arity not in (None, len(values)):
+            raise Mismatch(f"it cannot take {len(values)} operands")
+        # NumPy cannot mix the narrow types that it lacks, such as bfloat16. The result is narrowed again.
+        values = [value.astype(np.float32) if value.dtype.isbuiltin == 2 else value for value in values]
+        if any(value.dtype.kind not in ("biuf" if booleans else "iuf") for value in values):
+            raise Unknown
+        return function(*values)
+
+    return fold
 
 
-def _unary(function: Callable[..., Array] | None = None) -> Op:
-    return Op("elementwise", flops=per_output(1), shape=same, fold=function and _apply(function))
+def _unary(function: Callable[..., Array] | None = None, booleans: bool = False) -> Op:
+    return Op("elementwise", flops=per_output(1), shape=same, fold=function and _apply(function, 1, booleans))
 
 
-def _binary(function: Callable[..., Array] | None = None, boolean: bool = False) -> Op:
-    shape = broadcast(always(dtypes.BOOL) if boolean else first_type)
-    return Op("elementwise", flops=per_output(1), shape=shape, fold=function and _apply(function))
+def _binary(function: Callable[..., Array] | None = None) -> Op:
+    return Op("elementwise", flops=per_output(1), shape=broadcast(), fold=function and _apply(function, 2))
+
+
+def _predicate(function: Callable[..., Array], compares: bool = False) -> Op:
+    fold = _apply(function, 2, booleans=True)
+    return replace(_binary(), shape=broadcast(always(dtypes.BOOL)), fold=fold, compares=compares)
 
 
 def _variadic(function: Callable[[Array, Array], Array] | None = None) -> Op:
-    return replace(
-        _binary(function and (lambda *values: functools.reduce(function, values))),
-        flops=lambda call: call.out.size * (len(call.inputs) - 1),
-    )
+    fold = function and _apply(lambda *values: functools.reduce(function, values), None)
+    return replace(_binary(), flops=lambda call: call.out.size * (len(call.inputs) - 1), fold=fold)
 
 
 def _divide(a: Array, b: Array) -> Array:
@@ -61,7 +80,7 @@ _BIASED_GELU = replace(_activation(GELU, "Gelu"), flops=lambda call: call.out.si
 OPS = {
     **each("Relu LeakyRelu PRelu Sigmoid Tanh ThresholdedRelu Shrink", _activation(1)),
     **each("Elu Selu Celu HardSigmoid Softplus Softsign", _activation(2)),
-    "Clip": replace(_activation(1), settings=(1, 2)),
+    "Clip": replace(_activation(1), settings=(1, 2), step="clip", attributes={"min": FLOAT, "max": FLOAT}),
     "Swish": _activation(2),
     **each("HardSwish Mish", _activation(4)),
     "Gelu": _activation(GELU),
@@ -71,7 +90,9 @@ OPS = {
     "Hardmax": _activation(1),
     MS + "Gelu": _activation(GELU),
     **each("BiasGelu FastGelu", _BIASED_GELU, MS),
-    MS + "QuickGelu": _activation(2, "Swish"),
+    MS + "QuickGelu": replace(
+        _activation(2, "Swish"), gate_slope=lambda node: node.get("alpha", GELU_SLOPE), attributes={"alpha": FLOAT}
+    ),
     MS + "BiasSplitGelu": replace(_activation(GELU + 3, "Gelu"), shape=_halved),
     MS + "BiasSoftmax": _activation(SOFTMAX + 1, "Softmax"),
     MS + "QLinearSigmoid": _quantized(_activation(1), "Sigmoid"),
@@ -82,21 +103,21 @@ OPS = {
     "Mul": _binary(np.multiply),
     "Div": _binary(_divide),
     **each("Pow Mod BitShift BitwiseAnd BitwiseOr BitwiseXor", _binary()),
-    "Equal": _binary(np.equal, boolean=True),
-    "Less": _binary(np.less, boolean=True),
-    "LessOrEqual": _binary(np.less_equal, boolean=True),
-    "Greater": _binary(np.greater, boolean=True),
-    "GreaterOrEqual": _binary(np.greater_equal, boolean=True),
-    "And": _binary(np.logical_and),
-    "Or": _binary(np.logical_or),
-    "Xor": _binary(np.logical_xor),
+    "Equal": _predicate(np.equal),
+    "Less": _predicate(np.less, compares=True),
+    "LessOrEqual": _predicate(np.less_equal, compares=True),
+    "Greater": _predicate(np.greater, compares=True),
+    "GreaterOrEqual": _predicate(np.greater_equal, compares=True),
+    "And": _predicate(np.logical_and),
+    "Or": _predicate(np.logical_or),
+    "Xor": _predicate(np.logical_xor),
     "Max": _variadic(np.maximum),
     "Min": _variadic(np.minimum),
     **each("Sum Mean", _variadic()),
-    "Where": replace(_binary(np.where), shape=broadcast(type_of(1))),
+    "Where": replace(_binary(), fold=_apply(np.where, 3, booleans=True), shape=broadcast(type_of(1))),
     "Neg": _unary(np.negative),
     "Abs": _unary(np.abs),
-    "Not": _unary(np.logical_not),
+    "Not": _unary(np.logical_not, booleans=True),
     "Floor": _unary(np.floor),
     "Ceil": _unary(np.ceil),
     "Sqrt": _unary(np.sqrt),

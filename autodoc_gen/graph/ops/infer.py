@@ -27,7 +27,9 @@ def schema(op_type: str, domain: str, opset: int) -> onnx.defs.OpSchema:
 def infer(
     op: onnx.defs.OpSchema, attributes: dict[str, AttributeProto], inputs: Sequence[Fact | None], outputs: int
 ) -> list[Fact]:
-    if inputs and (first := inputs[0]) and not first.dtype and first.kind == "tensor" and first.shape is not None:
+    """The outputs that onnx infers for an operator with these attributes and inputs."""
+    first = inputs[0] if inputs else None
+    if first and not first.dtype and first.kind == "tensor" and first.shape is not None:
         # After an unknown operator a shape can be known again while the type is not.
         found = infer(op, attributes, [Fact(dtypes.FLOAT, first.shape), *inputs[1:]], outputs)
         return [Fact(0, fact.shape) if fact.dtype == dtypes.FLOAT else fact for fact in found]

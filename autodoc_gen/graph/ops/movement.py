@@ -4,12 +4,19 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from onnx import numpy_helper
+from onnx import AttributeProto, TensorProto, numpy_helper
 
 from autodoc_gen.graph import dtypes, limits
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.facts import HOLE, Fact, Mismatch, Shape, Unknown, shape_text
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.ops.attributes import (
+    INT,
+    INTS,
+    TENSOR,
+    TYPE_CODE,
+    required,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, each
 from autodoc_gen.graph.ops.rules import agree, broadcast_shapes, first_type, same, same_as, standard, type_of
 
@@ -82,7 +89,8 @@ def _concat(call: Call) -> list[Fact]:
     full = [shape for shape in shapes if shape and 0 not in shape] or [shape for shape in shapes if shape]
     if len({len(shape) for shape in full}) != 1:
         raise Mismatch("its operands differ in rank")
-    axis, result = call.get("axis", 1) % len(full[0]), []
+    axis = call.get("axis", 1) % len(full[0])
+    result = []
     for index, sizes in enumerate(zip(*full, strict=True)):
         known = [size for size in sizes if size is not None]
         if index == axis:
@@ -94,8 +102,10 @@ def _concat(call: Call) -> list[Fact]:
 
 
 def _slices(call: Call, rank: int) -> tuple[slice, ...]:
-    starts, ends = call.setting("starts", 1) or [], call.setting("ends", 2) or []
-    axes, steps = call.setting("axes", 3) or range(len(starts)), call.setting("steps", 4) or [1] * len(starts)
+    starts = call.setting("starts", 1) or []
+    ends = call.setting("ends", 2) or []
+    axes = call.setting("axes", 3) or range(len(starts))
+    steps = call.setting("steps", 4) or [1] * len(starts)
     slices = [slice(None)] * rank
     for start, end, axis, step in zip(starts, ends, axes, steps, strict=True):
         # Backwards, ONNX Runtime reads the largest integer as "to the beginning".
@@ -118,6 +128,7 @@ def _slice(call: Call) -> list[Fact]:
 
 
 def gathered(call: Call, axis: int, dtype: int) -> list[Fact]:
+    """The output of a look-up along an axis of the first operand, by the indices in the second."""
     data, indices = call.fact(0).shape, call.fact(1).shape
     if not data or indices is None:
         return [Fact(dtype)]
@@ -128,14 +139,16 @@ def gathered(call: Call, axis: int, dtype: int) -> list[Fact]:
 def _gather(call: Call) -> list[Fact]:
     data, indices = call.fact(0), call.fact(1)
     if data.shape and indices.value is not None and indices.value.size and not indices.holes:
-        rows, last = data.shape[call.get("axis", 0)], int(indices.value.max())
+        rows = data.shape[call.get("axis", 0)]
+        last = int(indices.value.max())
         if rows is not None and last >= rows:
             raise Mismatch(f"it looks up entry {last} of {rows}", last + 1, rows)
     return gathered(call, call.get("axis", 0), first_type(call))
 
 
 def _compress(call: Call) -> list[Fact]:
-    x, axis = call.fact(0), call.get("axis")
+    x = call.fact(0)
+    axis = call.get("axis")
     kept = None if call.fact(1).value is None else int(np.count_nonzero(call.value(1)))
     if axis is None or x.shape is None:
         return [Fact(x.dtype, (kept,) if axis is None else None)]
@@ -147,7 +160,8 @@ def _pad(call: Call) -> list[Fact]:
     if x.shape is None:
         raise Unknown
     try:
-        pads, axes = call.setting("pads", 1) or call.get("paddings"), call.setting("axes", 3) or range(len(x.shape))
+        pads = call.setting("pads", 1) or call.get("paddings")
+        axes = call.setting("axes", 3) or range(len(x.shape))
     except Unknown:
         return [Fact(x.dtype, (None,) * len(x.shape))]
     agree("paddings", len(pads), 2 * len(axes))
@@ -174,7 +188,8 @@ def _expand(call: Call) -> list[Fact]:
 
 
 def _squeeze(call: Call) -> list[Fact]:
-    x, axes = call.fact(0), call.setting("axes", 1)
+    x = call.fact(0)
+    axes = call.setting("axes", 1)
     if x.shape is None or not axes:
         return [Fact(x.dtype, tuple(size for size in x.dims if size != 1))]
     dropped = {axis % len(x.shape) for axis in axes}
@@ -184,7 +199,8 @@ def _squeeze(call: Call) -> list[Fact]:
 
 
 def _unsqueeze(call: Call) -> list[Fact]:
-    x, axes = call.fact(0), call.setting("axes", 1) or []
+    x = call.fact(0)
+    axes = call.setting("axes", 1) or []
     if x.shape is None:
         raise Unknown
     shape = list(x.shape)
@@ -207,76 +223,124 @@ def _concatenated(node: Node) -> tuple[Operand, ...]:
     return tuple(Operand(at, at + 1, at + 2) for at in range(2, len(node.inputs), 3))
 
 
+def _joined(call: Call) -> Array:
+    parts = [_loose(call, index) for index in range(len(call.inputs))]
+    return np.concatenate([part.astype(parts[0].dtype, copy=False) for part in parts], call.get("axis", 1))
+
+
+def _looked_up(call: Call) -> Array:
+    indices = call.value(1)
+    if indices.dtype.kind not in "iu":
+        raise Mismatch("its indices are not integers")
+    return np.take(_loose(call, 0), indices.astype(np.int64), call.get("axis", 0))
+
+
 def _fill_value(call: Call) -> Array:
     fill = call.get("value")
-    return np.full(call.out.dims, 0 if fill is None else numpy_helper.to_array(fill).item())
+    if fill is None:
+        return np.zeros(call.out.dims)
+    if not dtypes.is_plain_number(fill.data_type):
+        raise Unknown
+    return np.full(call.out.dims, numpy_helper.to_array(fill).item())
+
+
+def _number_the_type(node: Node) -> None:
+    """Cast's first version named the type."""
+    name = node.get("to")
+    if isinstance(name, str) and name in TensorProto.DataType.keys():  # noqa: SIM118 - it is no dict
+        node.attributes["to"] = AttributeProto(name="to", type=AttributeProto.INT, i=TensorProto.DataType.Value(name))
 
 
 _VIEW = Op("view", fold=lambda call: _loose(call, 0).reshape(call.out.dims), moves=True)
+_RESHAPING = replace(_VIEW, step="rearrange")
+_UNSQUEEZE = replace(_RESHAPING, shape=_unsqueeze, shaped_by=(1,), attributes={"axes": INTS})
 _COPY = Op("movement")
+_CAST = Op("movement", fold=_cast, moves=True, step="cast", like="Cast")
+_CONCAT = Op("movement", shape=_concat, like="Concat", joins=True, appends=True, attributes={"axis": INT})
+_BOUNDS = dict.fromkeys(("starts", "ends", "axes", "steps"), INTS)
+_PADDINGS = {"pads": INTS, "paddings": required(INTS), "axes": INTS}
 _LIKE = Op("movement", measures=(0,), random=True)
 
 OPS = {
-    "Constant": Op("shape"),
-    "Shape": Op("shape", shape=_shape_of, measures=(0,)),
+    "Constant": Op("shape", constant=True),
+    "Shape": Op("shape", shape=_shape_of, measures=(0,), attributes={"start": INT, "end": INT}),
     "Size": Op("shape", shape=_size_of, measures=(0,)),
-    "ConstantOfShape": Op("shape", shape=_filled, fold=_fill_value, shaped_by=(0,)),
+    "ConstantOfShape": Op(
+        "shape", shape=_filled, fold=_fill_value, shaped_by=(0,), fills=True, attributes={"value": TENSOR}
+    ),
     "Range": Op(
         "shape", shape=_range, fold=lambda c: c.value(0) + c.value(2) * np.arange(c.out.size), shaped_by=(0, 1, 2)
     ),
     "EyeLike": Op("shape", measures=(0,)),
-    **each("Identity MemcpyFromHost MemcpyToHost", Op("view", shape=lambda call: [call.fact(0)], like="Identity")),
-    "Dropout": replace(_VIEW, shape=lambda c: [*same(c), Fact(dtypes.BOOL, c.fact(0).shape)], settings=(1, 2)),
-    "Reshape": replace(_VIEW, shape=_reshape, shaped_by=(1,)),
-    "Flatten": _VIEW,
-    "Squeeze": replace(_VIEW, shape=_squeeze, shaped_by=(1,)),
-    "Unsqueeze": replace(_VIEW, shape=_unsqueeze, shaped_by=(1,)),
-    MS + "ExpandDims": replace(_VIEW, shape=_unsqueeze, shaped_by=(1,), like="Unsqueeze"),
+    **each(
+        "Identity MemcpyFromHost MemcpyToHost",
+        Op("view", shape=lambda call: [call.fact(0)], like="Identity", step="rearrange"),
+    ),
+    "Dropout": replace(
+        _VIEW, shape=lambda c: [*same(c), Fact(dtypes.BOOL, c.fact(0).shape)], settings=(1, 2), training_flag=2
+    ),
+    "Reshape": replace(_RESHAPING, shape=_reshape, shaped_by=(1,), attributes={"shape": required(INTS)}),
+    "Flatten": replace(_RESHAPING, attributes={"axis": INT}),
+    "Squeeze": replace(_RESHAPING, shape=_squeeze, shaped_by=(1,), attributes={"axes": INTS}),
+    "Unsqueeze": _UNSQUEEZE,
+    MS + "ExpandDims": replace(_UNSQUEEZE, like="Unsqueeze"),
     "BitCast": Op("view"),
-    "Cast": Op("movement", shape=same_as(lambda call: int(call.get("to"))), fold=_cast, moves=True),
-    "CastLike": Op("movement", shape=same_as(type_of(1)), fold=_cast, moves=True, measures=(1,), like="Cast"),
-    "Transpose": Op("movement", fold=lambda call: _loose(call, 0).transpose(call.get("perm")), moves=True),
-    "Concat": Op(
+    "Cast": replace(
+        _CAST,
+        shape=same_as(lambda call: call.get("to")),
+        attributes={"to": required(TYPE_CODE)},
+        upgrade=_number_the_type,
+    ),
+    "CastLike": replace(_CAST, shape=same_as(type_of(1)), measures=(1,), type_from=1),
+    "Transpose": Op(
         "movement",
-        shape=_concat,
-        fold=lambda c: np.concatenate([_loose(c, index) for index in range(len(c.inputs))], c.get("axis", 1)),
+        fold=lambda call: _loose(call, 0).transpose(call.get("perm")),
         moves=True,
+        step="rearrange",
+        transposes=True,
+        attributes={"perm": INTS},
     ),
-    MS + "QLinearConcat": Op(
-        "movement", shape=_concat, like="Concat", operands=_concatenated, result=Operand(None, 0, 1)
-    ),
+    "Concat": replace(_CONCAT, fold=_joined, moves=True),
+    MS + "QLinearConcat": replace(_CONCAT, operands=_concatenated, result=Operand(None, 0, 1)),
     "Slice": Op(
         "movement",
         shape=_slice,
         fold=lambda call: _loose(call, 0)[_slices(call, len(call.dims(0)))],
         moves=True,
         shaped_by=(1, 2, 3, 4),
+        attributes=_BOUNDS,
     ),
     "Gather": Op(
         "movement",
         shape=_gather,
-        fold=lambda call: np.take(_loose(call, 0), call.value(1), call.get("axis", 0)),
+        fold=_looked_up,
         moves=True,
         weights=(0,),
+        channel_axis=lambda node, operand: node.get("axis", 0),
+        looks_up=True,
+        attributes={"axis": INT},
     ),
     "Expand": Op(
         "movement", shape=_expand, fold=lambda c: np.broadcast_to(_loose(c, 0), c.out.dims), moves=True, shaped_by=(1,)
     ),
     "Split": Op("movement", shape=_split, shaped_by=(1,)),
     **each("Tile CenterCropPad Unpack", replace(_COPY, shaped_by=(1,))),
-    "Compress": replace(_COPY, shape=_compress, shaped_by=(1,)),
-    **each(f"Pad {MS}Pad", replace(_COPY, shape=_pad, shaped_by=(1, 3), settings=(2,), like="Pad")),
-    "DynamicSlice": replace(_COPY, shape=_slice, shaped_by=(1, 2, 3), like="Slice"),
+    "Compress": replace(_COPY, shape=_compress, shaped_by=(1,), selects=True, attributes={"axis": INT}),
+    **each(
+        f"Pad {MS}Pad", replace(_COPY, shape=_pad, shaped_by=(1, 3), settings=(2,), like="Pad", attributes=_PADDINGS)
+    ),
+    "DynamicSlice": replace(_COPY, shape=_slice, shaped_by=(1, 2, 3), like="Slice", attributes=_BOUNDS),
     MS + "MurmurHash3": replace(
         _COPY, shape=same_as(lambda call: dtypes.code("uint32" if call.get("positive", 1) else "int32"))
     ),
     MS + "Tokenizer": replace(_COPY, shape=lambda c: [Fact(dtypes.STRING, (*c.dims(0), None))], shaped_by=(0,)),
     "OneHot": replace(_COPY, shaped_by=(1,), settings=(2,)),
     **each("GatherElements GatherND DepthToSpace SpaceToDepth Pack", _COPY),
-    **each("Scatter ScatterElements ScatterND ReverseSequence Trilu", replace(_COPY, shape=same)),
-    MS + "Trilu": replace(_COPY, shape=same),
+    **each("Scatter ScatterElements ScatterND", replace(_COPY, shape=same, appends=True)),
+    "ReverseSequence": replace(_COPY, shape=same),
+    **each(f"Trilu {MS}Trilu", replace(_COPY, shape=same, triangular=True)),
     MS + "Inverse": Op("matrix", flops=lambda call: 2 * call.size(0) * call.dims(0)[-1], shape=same),
-    "TensorScatter": replace(_COPY, shape=same, cache=(0,)),
+    "TensorScatter": replace(_COPY, shape=same, cache=(0,), appends=True, attributes={"axis": INT}),
     **each("RandomNormal RandomUniform Multinomial Bernoulli", Op("movement", random=True)),
     **each("RandomNormalLike RandomUniformLike", _LIKE),
     **each("StringConcat RegexFullMatch TfIdfVectorizer", _COPY),

@@ -4,6 +4,11 @@ from dataclasses import replace
 
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.facts import Fact, Unknown
+from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.ops.attributes import (
+    COUNT,
+    INT,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Op, each, per_input
 from autodoc_gen.graph.ops.rules import first_type, same
 
@@ -24,11 +29,15 @@ def _batch_norm(call: Call) -> list[Fact]:
     return [call.fact(0).bare(), *[Fact(first_type(call), call.fact(1).shape)] * 4]
 
 
+def _updates_statistics(node: Node) -> bool:
+    return bool(node.get("training_mode")) or any(node.outputs[1:])
+
+
 def _after_skip(cost: int, bias: int, like: str) -> Op:
     def flops(call: Call) -> int:
         return call.size(0) * (cost + 1 + call.has(bias))
 
-    return Op("normalization", flops=flops, shape=_with_statistics, like=like, skip=1)
+    return Op("normalization", flops=flops, shape=_with_statistics, attributes={"axis": INT}, like=like, skip=1)
 
 
 def _norm(cost: int, like: str = "") -> Op:
@@ -36,20 +45,27 @@ def _norm(cost: int, like: str = "") -> Op:
 
 
 _GROUP_NORM = replace(
-    _norm(LAYER_NORM, "GroupNormalization"), fused=lambda node: "Swish" if node.get("activation") else ""
+    _norm(LAYER_NORM, "GroupNormalization"),
+    fused=lambda node: "Swish" if node.get("activation") else "",
+    attributes={"activation": INT},
 )
 
 OPS = {
-    "BatchNormalization": replace(_norm(2), shape=_batch_norm),
-    "LayerNormalization": replace(_norm(LAYER_NORM), shape=_with_statistics),
+    "BatchNormalization": replace(_norm(2), shape=_batch_norm, statistics=(3, 4), trains=_updates_statistics),
+    "LayerNormalization": replace(_norm(LAYER_NORM), shape=_with_statistics, attributes={"axis": INT}),
     **each(
         "RMSNormalization SimplifiedLayerNormalization",
-        replace(_norm(RMS_NORM, "RMSNormalization"), shape=_with_statistics),
+        replace(_norm(RMS_NORM, "RMSNormalization"), shape=_with_statistics, attributes={"axis": INT}),
     ),
     **each("InstanceNormalization GroupNormalization", _norm(LAYER_NORM)),
     "MeanVarianceNormalization": _norm(5),
     "LpNormalization": _norm(3),
-    "LRN": Op("normalization", flops=lambda call: call.size(0) * (call.get("size", 1) + 4), shape=same),
+    "LRN": Op(
+        "normalization",
+        flops=lambda call: call.size(0) * (call.get("size", 1) + 4),
+        shape=same,
+        attributes={"size": COUNT},
+    ),
     MS + "SkipLayerNormalization": _after_skip(LAYER_NORM, 4, "LayerNormalization"),
     MS + "SkipSimplifiedLayerNormalization": _after_skip(RMS_NORM, 3, "RMSNormalization"),
     MS + "GatedRMSNorm": _norm(RMS_NORM + 3, "RMSNormalization"),

@@ -1,8 +1,14 @@
 """Recurrent cells: every step multiplies the input and the state by all of their weights."""
 
 from dataclasses import replace
+from functools import partial
 
 from autodoc_gen.graph.facts import Fact, Shape, Unknown
+from autodoc_gen.graph.ops.attributes import (
+    COUNT,
+    INT,
+    TEXT,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Op, Operand
 from autodoc_gen.graph.ops.rules import agree, first_type
 
@@ -12,25 +18,37 @@ def _macs(call: Call) -> int:
     return first * second * (call.size(1) + call.size(2))
 
 
-def _shape(call: Call) -> list[Fact]:
-    x, dtype = call.fact(0).shape, first_type(call)
+def _shape(call: Call, feature_axis: int) -> list[Fact]:
+    x = call.fact(0).shape
     if x is None:
         raise Unknown
-    transposed = bool(call.node.domain)  # the quantized form stores [directions, inputs, gates]
-    agree("features", x[-1], call.dims(1)[1 if transposed else 2])
-    directions, hidden = call.dims(2)[0], call.dims(2)[1 if transposed else 2]
+    agree("features", x[-1], call.dims(1)[feature_axis])
+    directions = call.dims(2)[0]
+    hidden = call.dims(2)[feature_axis]
     sequence: Shape
     state: Shape
     if call.get("layout", 0):
-        sequence, state = (x[0], x[1], directions, hidden), (x[0], directions, hidden)
+        sequence = (x[0], x[1], directions, hidden)
+        state = (x[0], directions, hidden)
     else:
-        sequence, state = (x[0], directions, x[1], hidden), (directions, x[1], hidden)
-    return [Fact(dtype, sequence), Fact(dtype, state), Fact(dtype, state)]
+        sequence = (x[0], directions, x[1], hidden)
+        state = (directions, x[1], hidden)
+    return [Fact(first_type(call), shape) for shape in (sequence, state, state)]
 
 
-def _cell(per_unit: int) -> Op:
+def _cell(per_unit: int, gate_axis: int = 1, feature_axis: int = 2) -> Op:
     """`per_unit` is the gates' biases, activations and products, for one hidden unit and step."""
-    return Op("recurrent", _macs, lambda call: per_unit * call.out.size, _shape, weights=(1, 2), bias=3, fused="Tanh")
+    return Op(
+        "recurrent",
+        _macs,
+        lambda call: per_unit * call.out.size,
+        partial(_shape, feature_axis=feature_axis),
+        weights=(1, 2),
+        channel_axis=lambda node, operand: gate_axis,
+        bias=3,
+        fused="Tanh",
+        attributes={"layout": INT, "hidden_size": COUNT, "direction": TEXT},
+    )
 
 
 OPS = {
@@ -38,7 +56,8 @@ OPS = {
     "GRU": _cell(14),
     "LSTM": _cell(17),
     MS + "DynamicQuantizeLSTM": replace(
-        _cell(17),
+        _cell(17, gate_axis=2, feature_axis=1),
+        quantizes_input=True,
         like="LSTM",
         operands=(Operand(0), Operand(1, 8, 9), Operand(2, 10, 11), *(Operand(index) for index in range(3, 8))),
     ),

@@ -2,11 +2,18 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from autodoc_gen.graph import dtypes
-from autodoc_gen.graph.facts import Fact
+from autodoc_gen.graph.facts import Fact, Mismatch
+from autodoc_gen.graph.ops.attributes import (
+    FLOATS,
+    INT,
+    INTS,
+    TEXT,
+)
 from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, each, per_input, per_output
 from autodoc_gen.graph.ops.rules import borrow, first_type, same, standard
 
@@ -20,38 +27,43 @@ def _fourier(points: int, transforms: int) -> int:
 
 
 def _dft(call: Call) -> int:
-    axis = int(call.value(2)) if call.has(2) else call.get("axis", 1 if call.node.opset < 20 else -2)
+    axis = call.integer(2) if call.has(2) else call.get("axis", 1 if call.node.opset < 20 else -2)
     points = call.dims(0)[axis]
-    return _fourier(int(call.value(1)) if call.has(1) else points, math.prod(call.dims(0)[:-1]) // max(points, 1))
+    return _fourier(call.integer(1) if call.has(1) else points, math.prod(call.dims(0)[:-1]) // max(points, 1))
 
 
 def _stft(call: Call) -> int:
     batch, frames, *_ = call.out.dims
-    return _fourier(call.size(2) if call.has(2) else int(call.value(3)), batch * frames)
+    return _fourier(call.size(2) if call.has(2) else call.integer(3), batch * frames)
 
 
 def _stft_shape(call: Call) -> list[Fact]:
     batch, samples, *_ = call.dims(0)
-    points = call.size(2) if call.has(2) else int(call.value(3))
+    points = call.size(2) if call.has(2) else call.integer(3)
     bins = points // 2 + 1 if call.get("onesided", 1) else points
-    return [Fact(first_type(call), (batch, (samples - points) // int(call.value(1)) + 1, bins, 2))]
+    return [Fact(first_type(call), (batch, (samples - points) // call.integer(1) + 1, bins, 2))]
 
 
-def _interpolation(call: Call) -> int:
+def _interpolation(call: Call, default_mode: str) -> int:
     """A multiply and an add for each neighbour that is blended."""
-    mode = call.get("mode", "linear" if call.node.op_type == "GridSample" else "nearest")
-    taps = 0 if mode == "nearest" else 4 if "cubic" in mode else 2
+    mode = call.get("mode", default_mode)
+    taps = 4 if "cubic" in mode else 2
+    if mode == "nearest":
+        taps = 0
     return int(2 * taps ** max(len(call.out.dims) - 2, 1) * call.out.size)
 
 
 def _resized(call: Call) -> list[Fact]:
     # Exporters pass an empty tensor for the scales when they give sizes.
     call.raw = [None if index and fact and fact.shape == (0,) else fact for index, fact in enumerate(call.raw)]
-    node, x = call.node, call.fact(0)
+    node = call.node
+    x = call.fact(0)
     at = 1 if node.opset < 11 else 2
     scales = call.raw[at] if at < len(call.raw) else None
     if scales and scales.value is not None and x.known:
         # ONNX Runtime multiplies in float32, where 10 × 0.7 is 7. onnx's inference does it in float64, and gets 6.
+        if scales.value.ndim != 1:
+            raise Mismatch("its scales are not a list")
         sizes = list(x.dims)
         for axis, scale in zip(call.get("axes") or range(len(sizes)), scales.value, strict=True):
             sizes[axis] = int(np.float32(sizes[axis]) * scale)
@@ -59,13 +71,21 @@ def _resized(call: Call) -> list[Fact]:
     return standard(replace(call, node=replace(node, opset=13)) if node.opset in (11, 12) else call)
 
 
+_RESIZE = Op(
+    "pooling",
+    flops=partial(_interpolation, default_mode="nearest"),
+    shape=_resized,
+    attributes={"mode": TEXT, "axes": INTS},
+)
+_GRID_SAMPLE = Op("pooling", flops=partial(_interpolation, default_mode="linear"), attributes={"mode": TEXT})
+
 OPS = {
     **each("ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd ReduceLogSum", _reduce(1)),
     **each("ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSumExp", _reduce(2)),
     **each("ArgMax ArgMin", Op("reduction", flops=per_input(1))),
     **each("CumSum CumProd LogCumSumExp", Op("reduction", flops=per_input(1), shape=same)),
     "TopK": Op("reduction", flops=per_input(1), shaped_by=(1,)),
-    **each("NonZero Unique", Op("reduction", flops=per_input(1), shaped_by=(0,))),
+    **each("NonZero Unique", Op("reduction", flops=per_input(1), shaped_by=(0,), selects=True)),
     "NonMaxSuppression": Op(
         "reduction",
         flops=lambda c: c.size(1),
@@ -82,14 +102,14 @@ OPS = {
         operands=(Operand(0, 1, 2),),
         result=Operand(None, 3, 4),
     ),
-    "Resize": Op("pooling", flops=_interpolation, shape=_resized, shaped_by=(1, 2, 3)),
-    "Upsample": Op("pooling", flops=_interpolation, shape=_resized, shaped_by=(1,), like="Resize"),
-    "GridSample": Op("pooling", flops=_interpolation),
-    MS + "GridSample": Op("pooling", flops=_interpolation, shape=borrow("GridSample", 2)),
+    "Resize": replace(_RESIZE, shaped_by=(1, 2, 3)),
+    "Upsample": replace(_RESIZE, shaped_by=(1,), like="Resize", attributes={**_RESIZE.attributes, "scales": FLOATS}),
+    "GridSample": _GRID_SAMPLE,
+    MS + "GridSample": replace(_GRID_SAMPLE, shape=borrow("GridSample", 2)),
     MS + "CropAndResize": Op(
         "pooling",
         flops=per_output(8),
-        shape=lambda c: [Fact(first_type(c), (c.dims(1)[0], c.dims(0)[1], *c.value(3).tolist()))],
+        shape=lambda c: [Fact(first_type(c), (c.dims(1)[0], c.dims(0)[1], *c.integers(3)))],
         shaped_by=(3,),
         settings=(1,),
     ),
@@ -100,7 +120,7 @@ OPS = {
     ),
     "AffineGrid": Op("elementwise", flops=lambda call: 2 * call.out.size * call.dims(0)[-1], shaped_by=(1,)),
     "Col2Im": Op("pooling", flops=per_input(1), shaped_by=(1, 2)),
-    "DFT": Op("reduction", flops=_dft, shaped_by=(1, 2)),
+    "DFT": Op("reduction", flops=_dft, shaped_by=(1, 2), attributes={"axis": INT}),
     "STFT": Op("reduction", flops=_stft, shape=_stft_shape, shaped_by=(1, 3)),
     **each("BlackmanWindow HammingWindow HannWindow", Op("elementwise", flops=per_output(4), shaped_by=(0,))),
     "MelWeightMatrix": Op("elementwise", flops=per_output(1), shaped_by=(0, 1)),

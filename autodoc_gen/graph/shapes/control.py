@@ -1,14 +1,14 @@
 """Follows If, Loop, Scan and SequenceMap into their subgraphs."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from autodoc_gen.graph import dtypes
+from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.facts import Fact
 from autodoc_gen.graph.flow import scan_states
-from autodoc_gen.graph.model import Graph
+from autodoc_gen.graph.model import Graph, Node
 from autodoc_gen.graph.ops.containers import sequence
 from autodoc_gen.graph.ops.op import Call
 from autodoc_gen.graph.shapes.tally import Gap, Tally, Work
@@ -20,6 +20,8 @@ _NO_LIMIT = 2**31 - 1  # exporters write the largest integer for a loop that onl
 
 
 class Walk(Protocol):
+    """What following a subgraph needs of the walk that has reached it."""
+
     trace: Trace | None
     steps_left: int
 
@@ -27,11 +29,17 @@ class Walk(Protocol):
 
 
 def follow(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
-    return {"If": _branch, "Loop": _loop, "Scan": _scan, "SequenceMap": _map}[call.node.op_type](walk, call, tally)
+    """The outputs of a node that runs subgraphs. Their work is added to the tally."""
+    control = ops.of(call.node).control
+    assert control
+    followers = {"branch": _branch, "loop": _loop, "scan": _scan, "map": _map}
+    return followers[control](walk, call, tally)
 
 
 def _scalar(fact: Fact | None) -> int | None:
-    return None if fact is None or fact.value is None or fact.holes else int(fact.value.item())
+    if fact is None or fact.value is None or fact.holes:
+        return None
+    return int(fact.value.item())
 
 
 def _branch(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
@@ -39,65 +47,108 @@ def _branch(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
     branches = {name: node.subgraphs[f"{name}_branch"] for name in ("then", "else")}
     condition = _scalar(call.fact(0))
     if condition is None and walk.trace:
-        then, otherwise = (walk.trace.ran(graph, node) for graph in branches.values())
-        if then is not None:
-            condition = then
-        elif otherwise is not None:
-            condition = not otherwise
-    if condition is not None:
-        outputs, inner = walk.run(branches["then" if condition else "else"], [])
-        tally.add(inner)
-        return outputs
-    runs = {name: walk.run(graph, []) for name, graph in branches.items()}
-    possible = {name: run for name, run in runs.items() if not run[1].mismatches} or runs
+        condition = _traced_condition(walk.trace, node, branches)
+    if condition is None:
+        return _dearer_branch(walk, node, branches, tally)
+    outputs, inner = walk.run(branches["then" if condition else "else"], [])
+    tally.add(inner)
+    return outputs
+
+
+def _traced_condition(trace: Trace, node: Node, branches: dict[str, Graph]) -> bool | None:
+    ran_then = trace.ran(branches["then"], node)
+    if ran_then is not None:
+        return ran_then
+    ran_else = trace.ran(branches["else"], node)
+    return None if ran_else is None else not ran_else
+
+
+def _dearer_branch(walk: Walk, node: Node, branches: dict[str, Graph], tally: Tally) -> list[Fact]:
+    """Where the condition is unknown, count the dearer of the branches that can run."""
+    outputs = {}
+    tallies = {}
+    for name, graph in branches.items():
+        outputs[name], tallies[name] = walk.run(graph, [])
+    possible = {name: inner for name, inner in tallies.items() if not inner.mismatches} or tallies
     if len(possible) == 1:
         tally.forced[node] = None
-    dearer = max(possible, key=lambda name: possible[name][1].cost)
-    outputs, inner = possible.pop(dearer)
-    tally.add(inner)
+    dearer = max(possible, key=lambda name: possible[name].cost)
+    tally.add(possible.pop(dearer))
     tally.assumed[node] = dearer
-    for _, other in possible.values():  # a branch that cannot be counted might be the dearer one
-        tally.add(Tally({n: Work(counted=False) for n, work in other.work.items() if not work.counted}, other.gaps))
-    return [fact.bare() for fact in outputs]
+    for other in possible.values():  # a branch that cannot be counted might be the dearer one
+        uncounted = {inner: Work(counted=False) for inner, work in other.work.items() if not work.counted}
+        tally.add(Tally(uncounted, other.gaps))
+    return [fact.bare() for fact in outputs[dearer]]
+
+
+class _Trip(NamedTuple):
+    """What one run of a loop's body gives."""
+
+    condition: Fact
+    state: list[Fact]
+    scanned: list[Fact]
+    """The outputs that are stacked over all trips."""
+    tally: Tally
+
+
+def _run_trip(walk: Walk, body: Graph, number: int | None, condition: Fact, state: list[Fact]) -> _Trip:
+    counter = Fact(dtypes.INT64, (), None if number is None else np.array(number))
+    outputs, tally = walk.run(body, [counter, condition, *state])
+    first_scanned = 1 + len(state)
+    return _Trip(outputs[0], outputs[1:first_scanned], outputs[first_scanned:], tally)
 
 
 def _loop(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
-    node, body = call.node, call.node.subgraphs["body"]
-    state = [call.fact(index) for index in range(2, len(call.inputs))]
-    carried, limit = len(state), _scalar(call.fact(0)) if call.has(0) else _NO_LIMIT
+    limit = _scalar(call.fact(0)) if call.has(0) else _NO_LIMIT
     condition = call.fact(1) if call.has(1) else _TRUE
+    state = [call.fact(index) for index in range(2, len(call.inputs))]
+    body = call.node.subgraphs["body"]
 
     # A state with a value may shape what follows the loop, so it is followed where the trips are few enough.
-    valued = any(fact.value is not None for fact in state) and (limit or 0) * (len(body.nodes) + 1) < _FEW_STEPS
-    trip_by_trip = walk.trace or valued or walk.steps_left < 0  # else each nested loop would double the walk
-    if limit is not None and 0 < limit < _NO_LIMIT and _scalar(condition) and not trip_by_trip:
+    few_steps = (limit or 0) * (len(body.nodes) + 1) < _FEW_STEPS
+    follows_values = few_steps and any(fact.value is not None for fact in state)
+    out_of_steps = walk.steps_left < 0  # a trial trip in each nested loop would double the walk
+    may_multiply = not (walk.trace or follows_values or out_of_steps)
+    if may_multiply and limit is not None and 0 < limit < _NO_LIMIT and _scalar(condition):
         # If a trip knows its shapes without its number or its state's values, all trips are alike.
-        outputs, inner = walk.run(body, [Fact(dtypes.INT64, ()), condition, *(fact.bare() for fact in state)])
-        goes_on = not call.has(1) or _scalar(outputs[0])
-        if goes_on and not inner.gaps and not inner.assumed and all(map(Fact.same_form, state, outputs[1:])):
-            tally.add(inner, limit)
-            return [*(f.bare() for f in outputs[1 : 1 + carried]), *(_stack(f, limit) for f in outputs[1 + carried :])]
+        trip = _run_trip(walk, body, None, condition, [fact.bare() for fact in state])
+        goes_on = not call.has(1) or _scalar(trip.condition)
+        certain = not trip.tally.gaps and not trip.tally.assumed
+        if goes_on and certain and all(map(Fact.same_form, state, trip.state)):
+            tally.add(trip.tally, limit)
+            return [*(fact.bare() for fact in trip.state), *(_stack(fact, limit) for fact in trip.scanned)]
+    return _trip_by_trip(walk, call, tally, limit, condition, state)
 
-    trips, outputs = 0, []
+
+def _trip_by_trip(
+    walk: Walk, call: Call, tally: Tally, limit: int | None, condition: Fact, first_state: list[Fact]
+) -> list[Fact]:
+    """Follow a loop until it ends, or until it is no longer known whether it goes on."""
+    body = call.node.subgraphs["body"]
+    state = first_state
+    last: _Trip | None = None
+    trips = 0
     while True:
         again = _another_trip(trips, limit, _scalar(condition) if call.has(1) else 1)
         if again is None and walk.trace:
-            again = walk.trace.ran(body, node)
+            again = walk.trace.ran(body, call.node)
         if again is False:
             break
         lost = again is None or walk.steps_left < 0
-        if not (lost and trips):
-            outputs, inner = walk.run(body, [Fact(dtypes.INT64, (), np.array(trips)), condition, *state])
-            tally.add(inner)
+        if last is None or not lost:  # a loop of unknown length is counted once
+            last = _run_trip(walk, body, trips, condition, state)
+            tally.add(last.tally)
         if lost:
-            tally.gaps[Gap("trips", node, str(max(trips, 1)))] = None
-            after = [before.either(fact) for before, fact in zip(state, outputs[1:], strict=False)]
-            settled = [call.fact(2 + index).either(fact) for index, fact in enumerate(after)]
-            return [*settled, *(_stack(fact, None) for fact in outputs[1 + carried :])]
-        condition, state, trips = outputs[0], outputs[1 : 1 + carried], trips + 1
-    if not trips:  # the body never runs, but it still gives the types
-        outputs, _ = walk.run(body, [Fact(dtypes.INT64, ()), condition, *state])
-    return [*state, *(_stack(fact, trips) for fact in outputs[1 + carried :])]
+            tally.gaps[Gap("trips", call.node, str(max(trips, 1)))] = None
+            versions = zip(first_state, state, last.state, strict=False)
+            settled = [first.either(before.either(after)) for first, before, after in versions]
+            return [*settled, *(_stack(fact, None) for fact in last.scanned)]
+        condition = last.condition
+        state = last.state
+        trips += 1
+    if last is None:  # the body never runs, but it still gives the types
+        last = _run_trip(walk, body, None, condition, state)
+    return [*state, *(_stack(fact, trips) for fact in last.scanned)]
 
 
 def _another_trip(done: int, limit: int | None, condition: int | None) -> bool | None:
@@ -121,11 +172,14 @@ def _unstack(fact: Fact, axis: int) -> tuple[int | None, Fact]:
 
 
 def _scan(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
-    node, body = call.node, call.node.subgraphs["body"]
+    node = call.node
+    body = node.subgraphs["body"]
     batched = node.opset < 9  # the first version had a batch axis in front of everything
-    operands, batch = [call.fact(index).bare() for index in range(batched, len(call.inputs))], None
+    operands = [call.fact(index).bare() for index in range(1 if batched else 0, len(call.inputs))]
+    batch = None
     if batched:
-        batch, operands = _unstack(operands[0], 0)[0], [_unstack(fact, 0)[1] for fact in operands]
+        batch, _ = _unstack(operands[0], 0)
+        operands = [_unstack(fact, 0)[1] for fact in operands]
     states = scan_states(node, body)
     axes = call.get("scan_input_axes") or [0] * len(operands)
     slices = [_unstack(fact, axis) for fact, axis in zip(operands[states:], axes, strict=False)]
@@ -142,7 +196,8 @@ def _scan(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
 
 
 def _map(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
-    body, items = call.node.subgraphs["body"], call.fact(0).items
+    body = call.node.subgraphs["body"]
+    items = call.fact(0).items
     operands = [fact for fact in call.inputs if fact]
     if items is None or len(items) * len(body.nodes) > walk.steps_left:
         tally.gaps[Gap("trips", call.node, "0")] = None

@@ -16,30 +16,29 @@ def fold(op: Op, call: Call) -> Sequence[Fact]:
     given = [fact for index, fact in enumerate(call.raw) if fact and index not in op.measures]
     if op.macs or op.random or call.out.value is not None or any(fact.value is None for fact in given):
         return call.outputs
-    for fact in call.outputs:
-        # Only an operator that selects from its input may be run before the size of its output is known.
-        small = fact.size <= limits.FOLDED_ELEMENTS if fact.sized else selects(call)
-        if not small or dtypes.bits(fact.dtype) < 8:
-            return call.outputs
+    if not all(_is_foldable(op, fact) for fact in call.outputs):
+        return call.outputs
     holes = any(fact.holes for fact in given)
     if holes and not op.moves:
         return call.outputs
     try:
         with np.errstate(all="ignore"):
             values = [op.fold(call)] if op.fold else _by_reference(call)
-            arrays = [np.asarray(v, dtypes.to_numpy(f.dtype)) for v, f in zip(values, call.outputs, strict=False)]
+            folded = [_with_value(fact, value, holes) for fact, value in zip(call.outputs, values, strict=False)]
     except Unknown:
         return call.outputs
-    folded = [
-        Fact(fact.dtype, array.shape, array, holes and bool((array == HOLE).any()))
-        for array, fact in zip(arrays, call.outputs, strict=False)
-    ]
     return [*folded, *call.outputs[len(folded) :]]
 
 
-def selects(call: Call) -> bool:
-    """Whether the size of its output is found only by running it."""
-    return call.node.op_type in ("NonZero", "Unique", "Compress") and not call.node.domain
+def _is_foldable(op: Op, output: Fact) -> bool:
+    # Only an operator that selects from its input may be run before the size of its output is known.
+    small = output.size <= limits.FOLDED_ELEMENTS if output.sized else op.selects
+    return small and dtypes.bits(output.dtype) >= 8 and dtypes.is_plain_number(output.dtype)
+
+
+def _with_value(fact: Fact, value: Array, may_have_holes: bool) -> Fact:
+    array = dtypes.convert(value, fact.dtype)
+    return Fact(fact.dtype, array.shape, array, may_have_holes and bool((array == HOLE).any()))
 
 
 def _by_reference(call: Call) -> list[Array]:

@@ -2,9 +2,8 @@
 
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.flow import Flow, Origin
-from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.model import Dim, Node
 
-_APPENDS = ("Concat", "ScatterND", "ScatterElements", "TensorScatter")
 _CARRIERS = ("view", "movement", "quantization", "elementwise")
 _REACH = 12
 
@@ -12,21 +11,26 @@ _REACH = 12
 def cache_inputs(flow: Flow) -> dict[str, int]:
     """Each cache input with the axis that counts its tokens.
 
-    A cache has new entries appended to it, and the result is multiplied with other activations. The fixed keys
+    A cache has new tokens appended to it, and the result is multiplied with other activations. The fixed keys
     of cross-attention and the buffers of streaming convolutions are therefore not caches.
     """
     found = {}
     for name in flow.model.graph.inputs:
-        shape = flow.model.declared_shape(name)
-        if shape and len(shape) >= 3 and (append := _append(flow, name)):
-            dynamic = [axis for axis, dim in enumerate(shape) if not isinstance(dim, int)]
-            axis = append.get("axis") if append.op_type == "Concat" and name in append.inputs else None
-            if ops.of(append).cache:  # the operator fixes the layout, whichever axes are left open
-                axis = append.get("axis", -2)
-            elif not isinstance(axis, int):
-                axis = dynamic[-1] if len(dynamic) > 1 else -2
-            found[name] = axis % len(shape)
+        shape = flow.model.declared_shape(name) or ()
+        append = _append(flow, name) if len(shape) >= 3 else None
+        if append:
+            found[name] = _token_axis(append, name, shape) % len(shape)
     return found
+
+
+def _token_axis(append: Node, name: str, shape: tuple[Dim, ...]) -> int:
+    op = ops.of(append)
+    if op.cache:  # the operator fixes the layout, whichever axes are left open
+        return int(append.get("axis", -2)) if "axis" in op.attributes else -2
+    if op.joins and name in append.inputs and append.get("axis") is not None:
+        return int(append.get("axis"))
+    dynamic = [axis for axis, dim in enumerate(shape) if not isinstance(dim, int)]
+    return dynamic[-1] if len(dynamic) > 1 else -2
 
 
 def _append(flow: Flow, name: str) -> Node | None:
@@ -34,7 +38,7 @@ def _append(flow: Flow, name: str) -> Node | None:
         if index in ops.of(node).cache:
             return node
         # The new entries come after the cache, and are not one themselves.
-        if node.op_type in _APPENDS and Origin.DATA in map(flow.origin, node.inputs[index + 1 :]):
+        if ops.of(node).appends and Origin.DATA in map(flow.origin, node.inputs[index + 1 :]):
             users = _downstream(flow, node.outputs[0], _CARRIERS)
             if any(_attends(flow, user) for user, _ in users):
                 return node
@@ -48,7 +52,9 @@ def _attends(flow: Flow, node: Node) -> bool:
 
 def _downstream(flow: Flow, name: str, through: tuple[str, ...]) -> list[tuple[Node, int]]:
     """The readers within a few steps, nearest first."""
-    found, level, seen = [], [name], {name}
+    found = []
+    level = [name]
+    seen = {name}
     for _ in range(_REACH):
         following: list[str] = []
         for value in level:

@@ -42,7 +42,7 @@ def _follow(node: Node, before: Fact, axis: int, after: Fact) -> int:
     """Where an operator puts the batch axis of its input."""
     if not (before.known and after.known and before.shape and after.shape):
         return axis
-    if node.op_type == "Transpose":
+    if ops.of(node).transposes:
         return list(node.get("perm") or range(len(before.dims))[::-1]).index(axis)
     if ops.of(node).family == "recurrent" and not node.get("layout"):
         return len(after.dims) - 2

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
+from autodoc_gen.graph import ops
 from autodoc_gen.graph.model import Graph, Node
 
 Event = tuple[str, list[tuple[int, ...]]]
@@ -23,6 +24,6 @@ class Trace:
     def ran(self, graph: Graph, owner: Node) -> bool | None:
         """Whether a subgraph ran once more before the current run of its owner finished; None if that left no mark."""
         finished = self._events.get(owner.name)
-        if not finished or all(node.op_type == "Constant" for node in graph.nodes):
+        if not finished or all(ops.of(node).constant for node in graph.nodes):
             return None
         return any((events := self._events.get(node.name)) and events[0][0] < finished[0][0] for node in graph.nodes)

@@ -10,38 +10,48 @@ from autodoc_gen.graph.model import Graph, Node
 from autodoc_gen.graph.ops.op import Call, Count, Op
 from autodoc_gen.graph.ops.rules import standard
 from autodoc_gen.graph.shapes import control
-from autodoc_gen.graph.shapes.fold import fold, selects
+from autodoc_gen.graph.shapes.fold import fold
 from autodoc_gen.graph.shapes.tally import Gap, Tally, Work
 from autodoc_gen.graph.shapes.trace import Trace
 
-# What a rule raises on a node with the wrong ranks or attributes.
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+# What a rule raises on a node with the wrong ranks or sizes. An AttributeError or a TypeError is a bug in the rule.
+_MALFORMED = (ArithmeticError, LookupError, ValueError)
 _UNKNOWN = Fact()
+_WIDEST_ELEMENT = 8  # bytes
 
 
 def stored_facts(flow: Flow) -> dict[str, Fact]:
     """The facts of stored tensors. Only those that some shape depends on are read."""
-    facts, room = {}, limits.FOLDED_BYTES
+    facts = {}
+    room = limits.FOLDED_BYTES // _WIDEST_ELEMENT
     for name, tensor in flow.model.stored.items():
-        wanted = name in flow.needed and tensor.available and tensor.size <= min(limits.FOLDED_ELEMENTS, room // 8)
-        room -= 8 * tensor.size * wanted
-        facts[name] = Fact(tensor.dtype, tensor.shape, tensor.read() if wanted else None)
+        value = None
+        wanted = name in flow.needed and tensor.available and dtypes.is_plain_number(tensor.dtype)
+        if wanted and tensor.size <= min(limits.FOLDED_ELEMENTS, room):
+            value = tensor.read()
+            room -= tensor.size
+        facts[name] = Fact(tensor.dtype, tensor.shape, value)
     return facts
 
 
 class Walker:
+    """One pass over a model at one set of input shapes. `facts` holds what it has found of each value."""
+
     def __init__(self, flow: Flow, stored: Mapping[str, Fact], symbols: Mapping[str, int], trace: Trace | None) -> None:
-        self.flow, self.symbols, self.trace = flow, symbols, trace
+        self.flow = flow
+        self.symbols = symbols
+        self.trace = trace
         self.facts = dict(stored)
         self.steps_left = len(flow.nodes) + limits.LOOP_STEPS
         self._fold_room = limits.FOLDED_BYTES
-        self._blind: set[str] = set()
+        self._behind_unknown_operator: set[str] = set()
         """Values that are unknown only because an operator is."""
-        self._stale: bool | None = None
-        self._lost = False
-        """Whether some shape is unknown by now, so that later unknown values may just follow from it."""
+        self._annotations_are_stale: bool | None = None
+        self._some_shape_is_unknown = False
+        """Once it is so, later unknown values may just follow from that."""
 
     def run(self, graph: Graph, inputs: Sequence[Fact]) -> tuple[list[Fact], Tally]:
+        """The facts of a graph's outputs, and the work of one run of it."""
         if len(inputs) != len(graph.inputs):
             raise Mismatch(f"its subgraph takes {len(graph.inputs)} inputs, not {len(inputs)}")
         self.facts.update(zip(graph.inputs, inputs, strict=True))
@@ -55,35 +65,49 @@ class Walker:
         if node.outputs[0] in self.flow.model.stored:
             tally.work[node] = Work(1)
             return
-        op, raw = ops.of(node), [self.facts[name] if name else None for name in node.inputs]
-        call, failed = Call(node, raw, raw), True
-        try:
-            call = op.call(node, raw)
-            self._infer(op, call, tally)
-            failed = False
-        except Unknown:
-            failed = False
-        except Mismatch as error:
-            tally.gaps[Gap("mismatch", node, str(error), error.sizes)] = None
-        except _MALFORMED as error:
-            tally.gaps[Gap("mismatch", node, f"its inputs or attributes do not fit it ({first_line(error)})")] = None
-        outputs = [*call.outputs[: len(node.outputs)], *[_UNKNOWN] * (len(node.outputs) - len(call.outputs))]
-        seen = self.trace.take(node) if self.trace else None
-        if not all(fact.known for fact, name in zip(outputs, node.outputs, strict=True) if name):
-            outputs = self._recover(op, call, outputs, seen, tally, failed)
+        op = ops.of(node)
+        call, failed = self._apply_rules(op, node, tally)
+        missing = len(node.outputs) - len(call.outputs)
+        outputs = [*call.outputs[: len(node.outputs)], *[_UNKNOWN] * missing]
+        traced = self.trace.take(node) if self.trace else None
+        if not _all_known(node, outputs):
+            self._recover(op, node, outputs, traced, tally, failed)
         call.outputs = outputs
         self.facts.update(zip(node.outputs, outputs, strict=True))
         if op is ops.UNKNOWN:
             tally.gaps[Gap("operator", node)] = None
-        macs, flops = _count(op.macs, call), _count(op.flops if self._computes(call) else None, call)
-        lost_subgraph = bool(node.subgraphs) and (
-            failed or any(g.node is node and g.cause == "trips" for g in tally.gaps)
-        )
-        counted = op is not ops.UNKNOWN and macs is not None and flops is not None and not lost_subgraph
-        tally.work[node] = Work(1, macs or 0, flops or 0, counted)
+        tally.work[node] = self._work(op, call, tally, failed)
+
+    def _apply_rules(self, op: Op, node: Node, tally: Tally) -> tuple[Call, bool]:
+        """The call with what could be inferred of its outputs, and whether the node cannot run."""
+        raw = [self.facts[name] if name else None for name in node.inputs]
+        call = None
+        mismatch = None
+        try:
+            call = op.call(node, raw)
+            self._infer(op, call, tally)
+        except Unknown:
+            pass  # the outputs stay unknown, and `_recover` records why
+        except Mismatch as error:
+            mismatch = Gap("mismatch", node, str(error), error.sizes)
+        except _MALFORMED as error:
+            mismatch = Gap("mismatch", node, f"its inputs or attributes do not fit it ({first_line(error)})")
+        if mismatch:
+            tally.gaps[mismatch] = None
+        return call or Call(node, raw, raw, attributes=op.attributes), mismatch is not None
+
+    def _work(self, op: Op, call: Call, tally: Tally, failed: bool) -> Work:
+        node = call.node
+        macs = _count(op.macs, call)
+        flops = _count(op.flops, call) if self._computes(call) else 0
+        counted = op is not ops.UNKNOWN and macs is not None and flops is not None
+        if node.subgraphs:
+            unknown_trips = any(gap.node is node and gap.cause == "trips" for gap in tally.gaps)
+            counted = counted and not failed and not unknown_trips
+        return Work(1, macs or 0, flops or 0, counted)
 
     def _infer(self, op: Op, call: Call, tally: Tally) -> None:
-        if op.family == "control":
+        if op.control:
             call.outputs = control.follow(self, call, tally)
             return
         if op is ops.UNKNOWN:
@@ -92,7 +116,8 @@ class Walker:
         if any(impossible(fact.shape) for fact in call.outputs):
             call.outputs = ()
             raise Mismatch("its output would have an impossible shape")
-        if self._fold_room > 0 and (selects(call) or not self.flow.needed.isdisjoint(filter(None, call.node.outputs))):
+        needed = not self.flow.needed.isdisjoint(filter(None, call.node.outputs))
+        if self._fold_room > 0 and (needed or op.selects):
             call.outputs = fold(op, call)
             self._fold_room -= sum(fact.value.nbytes for fact in call.outputs if fact.value is not None)
 
@@ -102,50 +127,70 @@ class Walker:
         return origin == Origin.DATA or (origin == Origin.SHAPE and dtypes.is_float(call.out.dtype))
 
     def _recover(
-        self, op: Op, call: Call, outputs: list[Fact], seen: list[tuple[int, ...]] | None, tally: Tally, failed: bool
-    ) -> list[Fact]:
+        self, op: Op, node: Node, outputs: list[Fact], traced: list[tuple[int, ...]] | None, tally: Tally, failed: bool
+    ) -> None:
         """Fill in unknown outputs from a real run or the file's annotations, or record why they stay unknown."""
-        node, model = call.node, self.flow.model
         named = [index for index, name in enumerate(node.outputs) if name]
-        if seen is not None and len(seen) == len(named):
-            for index, shape in zip(named, seen, strict=True):
-                if not outputs[index].known:
-                    outputs[index] = Fact(outputs[index].dtype or model.declared_dtype(node.outputs[index]), shape)
-            return outputs
+        if traced is not None and len(traced) == len(named):
+            self._fill_from_trace(node, outputs, dict(zip(named, traced, strict=True)))
+            return
         inherited = not all(self.facts[name].known for name in node.reads if name in self.facts)
         shaping = [name for name in map(node.input, op.shaped_by) if name]
-        pending = [name for name in shaping if self.facts[name].value is None or self.facts[name].holes]
-        if op is ops.UNKNOWN or not self._blind.isdisjoint(node.inputs) or not (inherited or pending or failed):
-            for index in named:
+        unfolded = [name for name in shaping if self.facts[name].value is None or self.facts[name].holes]
+        lacks_operator = op is ops.UNKNOWN or not self._behind_unknown_operator.isdisjoint(node.inputs)
+        lacks_rule = not (inherited or unfolded or failed)
+        if lacks_operator or lacks_rule:
+            self._fill_from_annotations(node, outputs)
+        if _all_known(node, outputs):
+            return
+        explained = op is ops.UNKNOWN or failed or inherited
+        if not explained:
+            self._record_cause(node, unfolded, tally)
+        self._some_shape_is_unknown = True
+
+    def _fill_from_trace(self, node: Node, outputs: list[Fact], shapes: dict[int, tuple[int, ...]]) -> None:
+        for index, shape in shapes.items():
+            if not outputs[index].known:
+                dtype = outputs[index].dtype or self.flow.model.declared_dtype(node.outputs[index])
+                outputs[index] = Fact(dtype, shape)
+
+    def _fill_from_annotations(self, node: Node, outputs: list[Fact]) -> None:
+        for index, name in enumerate(node.outputs):
+            if name and not outputs[index].known:
+                outputs[index] = self._annotated(name, outputs[index])
                 if not outputs[index].known:
-                    outputs[index] = self._annotated(node.outputs[index], outputs[index])
-            self._blind.update(node.outputs[index] for index in named if not outputs[index].known)
-        if all(outputs[index].known for index in named):
-            return outputs
-        lost_before, self._lost = self._lost, True
-        if op is ops.UNKNOWN or failed or inherited:
-            return outputs
-        if any(self.flow.origin(name) == Origin.DATA for name in pending) or node.subgraphs:
+                    self._behind_unknown_operator.add(name)
+
+    def _record_cause(self, node: Node, unfolded: list[str], tally: Tally) -> None:
+        """`unfolded` are the inputs whose values decide the node's shape, and are not known."""
+        if node.subgraphs or any(self.flow.origin(name) == Origin.DATA for name in unfolded):
             tally.gaps[Gap("data", node)] = None
-        elif not (pending and lost_before):
-            tally.gaps[Gap("weights" if pending and model.absent_files else "rule", node)] = None
-        return outputs
+        elif not unfolded:
+            tally.gaps[Gap("rule", node)] = None
+        elif not self._some_shape_is_unknown:
+            tally.gaps[Gap("weights" if self.flow.model.absent_files else "rule", node)] = None
 
     def _annotated(self, name: str, inferred: Fact) -> Fact:
         """The file's claim about a value, unless its other claims contradict what was inferred."""
-        if self._stale is None:
-            self._stale = any(_contradicts(self._claim(value), fact) for value, fact in self.facts.items())
+        if self._annotations_are_stale is None:
+            self._annotations_are_stale = any(
+                _contradicts(self._claim(value), fact) for value, fact in self.facts.items()
+            )
         claim = self._claim(name)
-        if self._stale or claim.shape is None or _contradicts(claim, inferred):
-            return Fact(inferred.dtype or claim.dtype, inferred.shape, kind=inferred.kind)
-        known = inferred.shape or claim.shape
-        shape = tuple(a if a is not None else b for a, b in zip(known, claim.shape, strict=True))
-        return Fact(inferred.dtype or claim.dtype, shape)
+        dtype = inferred.dtype or claim.dtype
+        if self._annotations_are_stale or claim.shape is None or _contradicts(claim, inferred):
+            return Fact(dtype, inferred.shape, kind=inferred.kind)
+        pairs = zip(inferred.shape or claim.shape, claim.shape, strict=True)
+        return Fact(dtype, tuple(claimed if size is None else size for size, claimed in pairs))
 
     def _claim(self, name: str) -> Fact:
         declared = self.flow.model.declared_shape(name)
         shape = tuple(self.symbols.get(dim) if isinstance(dim, str) else dim for dim in declared or ())
         return Fact(self.flow.model.declared_dtype(name), None if declared is None else shape)
+
+
+def _all_known(node: Node, outputs: Sequence[Fact]) -> bool:
+    return all(fact.known for fact, name in zip(outputs, node.outputs, strict=True) if name)
 
 
 def _contradicts(claim: Fact, fact: Fact) -> bool:
