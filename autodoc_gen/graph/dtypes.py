@@ -9,9 +9,15 @@ from onnx import TensorProto, helper
 
 Array = NDArray[Any]
 
-FLOAT, FLOAT16, DOUBLE = int(TensorProto.FLOAT), int(TensorProto.FLOAT16), int(TensorProto.DOUBLE)
-UINT8, INT8, INT32 = int(TensorProto.UINT8), int(TensorProto.INT8), int(TensorProto.INT32)
-INT64, BOOL, STRING = int(TensorProto.INT64), int(TensorProto.BOOL), int(TensorProto.STRING)
+FLOAT = int(TensorProto.FLOAT)
+FLOAT16 = int(TensorProto.FLOAT16)
+DOUBLE = int(TensorProto.DOUBLE)
+UINT8 = int(TensorProto.UINT8)
+INT8 = int(TensorProto.INT8)
+INT32 = int(TensorProto.INT32)
+INT64 = int(TensorProto.INT64)
+BOOL = int(TensorProto.BOOL)
+STRING = int(TensorProto.STRING)
 
 _NAMES = {code: name.lower() for name, code in TensorProto.DataType.items() if code}
 _NAMES |= {FLOAT: "float32", DOUBLE: "float64"}
@@ -27,10 +33,12 @@ _BITS = {code: _width(name) for code, name in _NAMES.items()}
 
 
 def name(code: int) -> str:
+    """A type's name, such as `float32`, or `unknown`."""
     return _NAMES.get(code, "unknown")
 
 
 def code(name: str) -> int:
+    """ONNX's number for the type with this name."""
     return _CODES[name]
 
 
@@ -40,22 +48,27 @@ def bits(code: int) -> int:
 
 
 def nbytes(code: int, elements: int) -> int:
+    """The bytes that so many elements take, with narrow types packed."""
     return (elements * bits(code) + 7) // 8
 
 
 def is_real_float(code: int) -> bool:
+    """Whether it is a float of any width, and not complex."""
     return "float" in name(code)
 
 
 def is_complex(code: int) -> bool:
+    """Whether it is a complex type."""
     return "complex" in name(code)
 
 
 def is_float(code: int) -> bool:
+    """Whether it is a real or a complex float."""
     return is_real_float(code) or is_complex(code)
 
 
 def is_integer(code: int) -> bool:
+    """Whether it is a signed or an unsigned integer. A boolean is not."""
     return "int" in name(code)
 
 
@@ -65,6 +78,7 @@ def is_plain_number(code: int) -> bool:
 
 
 def to_numpy(code: int) -> np.dtype[Any]:
+    """The NumPy type for it, from ml_dtypes where NumPy has none."""
     return helper.tensor_dtype_to_np_dtype(code)
 
 

@@ -27,6 +27,8 @@ class Mismatch(Exception):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Fact:
+    """A value's type and shape, as far as they are known. A `dtype` of 0 and a size of None are unknown."""
+
     dtype: int = 0
     shape: Shape | None = None
     value: Array | None = None
@@ -39,6 +41,7 @@ class Fact:
 
     @property
     def known(self) -> bool:
+        """Whether nothing of its shape is unknown."""
         if self.kind == "tensor":
             return self.shape is not None and None not in self.shape
         return self.kind == "opaque" or (self.items is not None and all(item.known for item in self.items))
@@ -50,12 +53,14 @@ class Fact:
 
     @property
     def dims(self) -> tuple[int, ...]:
+        """Its shape. Raises `Unknown` unless every axis is known."""
         if self.shape is None or None in self.shape:
             raise Unknown
         return self.shape  # type: ignore[return-value]
 
     @property
     def size(self) -> int:
+        """Its number of elements. Raises `Unknown` unless every axis is known."""
         return math.prod(self.dims)
 
     @property
@@ -69,6 +74,7 @@ class Fact:
         return dtypes.nbytes(self.dtype, self.size)
 
     def exact(self) -> Array:
+        """Its values. Raises `Unknown` unless all are known."""
         if self.value is None or self.holes:
             raise Unknown
         return self.value
@@ -78,8 +84,10 @@ class Fact:
         return self if self.value is None else Fact(self.dtype, self.shape)
 
     def same_form(self, other: "Fact") -> bool:
+        """Whether the two have the same type and shape, whatever their values."""
         if self.kind == other.kind == "sequence":
-            mine, theirs = self.items or (), other.items or ()
+            mine = self.items or ()
+            theirs = other.items or ()
             return self.known == other.known and len(mine) == len(theirs) and all(map(Fact.same_form, mine, theirs))
         return (self.kind, self.dtype, self.shape) == (other.kind, other.dtype, other.shape)
 
@@ -93,7 +101,10 @@ class Fact:
 
 
 def shape_text(shape: tuple[int | str | None, ...] | list[int] | None) -> str:
-    return "unknown" if shape is None else "[" + ", ".join("?" if dim is None else str(dim) for dim in shape) + "]"
+    """A shape for a message, such as `[1, ?, 8]`."""
+    if shape is None:
+        return "unknown"
+    return "[" + ", ".join("?" if dim is None else str(dim) for dim in shape) + "]"
 
 
 def impossible(shape: Shape | None) -> bool:

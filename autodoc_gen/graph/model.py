@@ -15,6 +15,8 @@ Dim = int | str | None
 
 @dataclass(eq=False, slots=True)
 class Node:
+    """One use of an operator. `ops.of` says what it does."""
+
     name: str
     op_type: str
     domain: str
@@ -42,15 +44,19 @@ class Node:
         return value.decode(errors="replace") if isinstance(value, bytes) else value
 
     def input(self, index: int | None) -> str:
+        """The name of the value at an input position, which is empty if there is none."""
         return self.inputs[index] if index is not None and index < len(self.inputs) else ""
 
     @property
     def reads(self) -> list[str]:
+        """Every value that it needs, those that its subgraphs take from outside too."""
         return [name for name in (*self.inputs, *self.captured) if name]
 
 
 @dataclass(eq=False, slots=True)
 class Graph:
+    """The main graph or a subgraph, with its nodes in an order in which they could run."""
+
     inputs: list[str]
     outputs: list[str]
     nodes: list[Node]
@@ -66,6 +72,8 @@ class Graph:
 
 @dataclass(eq=False)
 class Model:
+    """One loaded ONNX file."""
+
     path: Path
     proto: ModelProto
     """The file's own message, without its large tensors."""
@@ -80,13 +88,16 @@ class Model:
 
     @property
     def absent_files(self) -> list[str]:
+        """The external data files that are not there."""
         return [name for name, size in self.external.items() if size is None]
 
     def declared_shape(self, value: str) -> tuple[Dim, ...] | None:
+        """The shape that the file claims for a value, or None if it claims none."""
         tensor = self._tensor_type(value)
         return tuple(_dim(dim) for dim in tensor.shape.dim) if tensor.HasField("shape") else None
 
     def declared_dtype(self, value: str) -> int:
+        """The element type that the file claims for a value, or 0."""
         return self._tensor_type(value).elem_type
 
     def _tensor_type(self, value: str) -> TypeProto.Tensor:

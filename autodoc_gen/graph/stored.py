@@ -18,6 +18,8 @@ CHUNK = 1 << 18
 
 @dataclass(eq=False, slots=True)
 class Stored:
+    """An initializer or a Constant's value. Its shape and type are known without reading it."""
+
     name: str
     dtype: int
     shape: tuple[int, ...]
@@ -34,26 +36,36 @@ class Stored:
 
     @property
     def size(self) -> int:
+        """Its number of elements."""
         return math.prod(self.shape)
 
     def read(self) -> Array:
+        """All its values, as one dense array."""
         if self.sparse:
-            values, indices = (part.read() for part in self.sparse)
-            try:
-                dense = np.zeros(self.size, values.dtype)
-                dense[indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), self.shape)] = values
-            except MemoryError as error:
-                cause = f"sparse tensor '{self.name}' is too large to expand in memory"
-                raise AutodocError(f"{cause}. Check its shape, and export it again.") from error
-            except (IndexError, ValueError, TypeError) as error:
-                raise AutodocError(f"sparse tensor '{self.name}' has bad indices. Export it again.") from error
-            return dense.reshape(self.shape)
+            return self._expand(*self.sparse)
         if self.proto is None:
             return self.flat(0, self.size).reshape(self.shape)
         try:
             return numpy_helper.to_array(self.proto)
-        except (ValueError, TypeError) as error:
+        except ValueError as error:
             raise AutodocError(f"tensor '{self.name}' is damaged ({first_line(error)}). Export it again.") from error
+
+    def _expand(self, stored_values: "Stored", stored_indices: "Stored") -> Array:
+        values = stored_values.read()
+        indices = stored_indices.read()
+        bad_indices = AutodocError(f"sparse tensor '{self.name}' has bad indices. Export it again.")
+        if indices.dtype.kind not in "iu" or indices.ndim not in (1, 2):
+            raise bad_indices
+        try:
+            dense = np.zeros(self.size, values.dtype)
+            positions = indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), self.shape)
+            dense[positions] = values.reshape(-1)
+        except MemoryError as error:
+            cause = f"sparse tensor '{self.name}' is too large to expand in memory"
+            raise AutodocError(f"{cause}. Check its shape, and export it again.") from error
+        except (IndexError, ValueError) as error:
+            raise bad_indices from error
+        return dense.reshape(self.shape)
 
     def flat(self, start: int, stop: int) -> Array:
         """A run of elements in storage order."""

@@ -28,6 +28,8 @@ _MOST_POINTS = 64
 
 @dataclass(frozen=True)
 class DecodedLayer:
+    """A layer with its record for the report, and what reading its weight showed."""
+
     source: QuantLayer
     record: LayerQuantization
     statistics: Statistics | None
@@ -36,11 +38,13 @@ class DecodedLayer:
 
 
 def decode_layers(layers: list[QuantLayer], ranges: dict[Stored, Range]) -> list[DecodedLayer]:
+    """Decode the layers that have a weight or are quantized. `ranges` spares float weights a second reading."""
     return [_decode_layer(layer, ranges) for layer in layers if layer.weight or layer.form != "none"]
 
 
 def _decode_layer(layer: QuantLayer, ranges: dict[Stored, Range]) -> DecodedLayer:
-    weight, quantized = layer.weight, layer.form != "none"
+    weight = layer.weight
+    quantized = layer.form != "none"
     span = ranges.get(weight.stored) if weight and weight.stored and not quantized else None
     data = layer.data() if span is None else None
     found = None
@@ -66,7 +70,9 @@ def _decode_layer(layer: QuantLayer, ranges: dict[Stored, Range]) -> DecodedLaye
         requantization=None if multiplier is None else _requantization(multiplier),
         undecoded=layer.problems,
     )
-    return DecodedLayer(layer, record, found if declared else None, (declared.low, declared.high) if declared else None)
+    if declared is None:
+        return DecodedLayer(layer, record, statistics=None, code_range=None)
+    return DecodedLayer(layer, record, found, (declared.low, declared.high))
 
 
 def finite(value: float) -> float | None:
@@ -88,10 +94,12 @@ def _requantization(multiplier: Array) -> Requantization:
 def _described(declared: Coding | None) -> TensorCoding | None:
     if declared is None:
         return None
-    scale, zero, span = None, None, None
+    scale = zero = span = None
     if declared.scale is not None and declared.zero is not None:
         low, high = declared.real_range()
-        scale, zero, span = _spread(declared.scale), _spread(declared.zero), (finite(low.min()), finite(high.max()))
+        scale = _spread(declared.scale)
+        zero = _spread(declared.zero)
+        span = (finite(low.min()), finite(high.max()))
     return TensorCoding(
         dtype=declared.dtype,
         granularity=declared.granularity,
@@ -104,16 +112,16 @@ def _described(declared: Coding | None) -> TensorCoding | None:
 
 
 def describe(decoded_layers: list[DecodedLayer], binding: Binding) -> Quantization:
+    """The report's section on quantization."""
     weighted = [each for each in decoded_layers if each.source.weight]
+    quantized = [each.source for each in decoded_layers if each.record.quantized]
     # An embedding has no arithmetic to quantize, so it follows whatever the other layers do.
-    deciding = [each.source for each in weighted if each.record.quantized and each.source.layer.linear]
-    forms = Counter(
-        layer.form for layer in deciding or [each.source for each in decoded_layers if each.record.quantized]
-    )
+    deciding = [source for source in quantized if source.weight and source.layer.linear] or quantized
+    forms = Counter(source.form for source in deciding)
     elements = sum(each.record.weight_elements for each in weighted)
-    quantized = {each.source.node for each in decoded_layers if each.record.quantized}
     quantized_elements = sum(each.record.weight_elements for each in weighted if each.record.quantized)
-    macs, quantized_macs = binding.tally.cost[0], sum(binding.work(node).macs for node in quantized)
+    macs, _ = binding.tally.cost
+    quantized_macs = sum(binding.work(node).macs for node in {source.node for source in quantized})
     return Quantization(
         scheme="+".join(form for form, _ in forms.most_common()) or "none",
         quantized_weight_share=quantized_elements / elements if elements else None,
@@ -124,22 +132,30 @@ def describe(decoded_layers: list[DecodedLayer], binding: Binding) -> Quantizati
 
 
 def profile(each: DecodedLayer) -> WeightProfile | None:
-    span, data = each.record.weight_range, each.source.data()
-    if not data or not span or span[0] is None or span[1] is None:
+    """The histogram, channel peaks and scales that a page draws for a weight, if its values are finite."""
+    data = each.source.data()
+    low, high = each.record.weight_range or (None, None)
+    if not data or low is None or high is None:
         return None
     found = statistics(data, keep_sample=True)
-    width = (span[1] - span[0]) or 1
-    bins = np.clip((found.sample.astype(np.float64) - span[0]) / width * BINS, 0, BINS - 1).astype(np.intp)
-    counts = np.bincount(bins, minlength=BINS)
+    peaks = found.channel_peaks
+    if peaks is None:
+        peaks = np.array([max(abs(found.low), abs(found.high))])
     scales = data.coding.scale if data.coding and data.coding.granularity != "tensor" else None
     return WeightProfile(
-        histogram=np.ceil(999 * counts / max(counts.max(), 1)).astype(int).tolist(),
+        histogram=_histogram(found.sample, low, high),
         sampled=data.size > SAMPLE,
-        channel_peaks=_thinned(
-            np.array([max(abs(found.low), abs(found.high))]) if found.channel_peaks is None else found.channel_peaks
-        ),
+        channel_peaks=_thinned(peaks),
         scales=[] if scales is None else _thinned(np.abs(scales).reshape(-1)),
     )
+
+
+def _histogram(sample: Array, low: float, high: float) -> list[int]:
+    """The height of each bin, on a scale where the fullest has 999 and only an empty one has 0."""
+    width = (high - low) or 1
+    bins = np.clip((sample.astype(np.float64) - low) / width * BINS, 0, BINS - 1).astype(np.intp)
+    counts = np.bincount(bins, minlength=BINS)
+    return [int(height) for height in np.ceil(999 * counts / max(counts.max(), 1))]
 
 
 def _thinned(values: Array) -> list[float]:

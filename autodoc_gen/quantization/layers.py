@@ -50,12 +50,7 @@ class QuantLayer:
     @property
     def size(self) -> int:
         """Logical elements of the weight."""
-        if self.weight is None:
-            return 0
-        if self.weight.stored in self.view.roles.parameters and self.weight.stored:
-            return self.view.roles.parameters[self.weight.stored].elements
-        fact = self.constants.binding.fact(self.weight.value)
-        return fact.size if fact.sized else 0
+        return weight_size(self.view, self.constants.binding, self.weight) if self.weight else 0
 
     @property
     def _activation_operand(self) -> int:
@@ -167,6 +162,14 @@ class QuantLayer:
         if converter:
             return "qdq" if self.weight or self.output or "output" in self.problems else "none"
         return "weight_only" if self.weight else "none"
+
+
+def weight_size(view: View, binding: Binding, weight: Weight) -> int:
+    """The elements of a weight once it is unpacked. It is 0 for one that the graph computes, in an unknown shape."""
+    if weight.stored and weight.stored in view.roles.parameters:
+        return view.roles.parameters[weight.stored].elements
+    fact = binding.fact(weight.value)
+    return fact.size if fact.sized else 0
 
 
 def quant_layers(view: View, binding: Binding) -> list[QuantLayer]:

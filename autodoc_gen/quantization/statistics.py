@@ -1,10 +1,11 @@
 """What one pass over a weight's values shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.quantization.coding import Coding
 from autodoc_gen.quantization.weight_data import WeightData
 
 SAMPLE = 1 << 20
@@ -13,6 +14,8 @@ SAMPLE = 1 << 20
 
 @dataclass(frozen=True)
 class Statistics:
+    """The ranges of a weight's real values and of its codes, and the signs of clipping."""
+
     low: float
     high: float
     channel_peaks: Array | None
@@ -26,45 +29,68 @@ class Statistics:
     sample: Array
 
 
+@dataclass
+class _CodeCounts:
+    """What the codes have shown so far."""
+
+    extremes: list[float] = field(default_factory=list)
+    at_the_ends: int = 0
+    inside: int = 0
+    beyond: int = 0
+
+    def add(self, declared: Coding, raw: Array, values: Array) -> None:
+        codes = raw if raw.dtype.kind in "iu" else raw.astype(np.float32)
+        self.extremes += [codes.min(), codes.max()]
+        # A symmetric quantizer leaves the lowest code unused, and clips at the one above it.
+        lowest = -declared.high if declared.low < 0 else declared.low
+        outermost = (codes <= lowest) | (codes >= declared.high)
+        nonzero = values != 0
+        self.at_the_ends += int(np.count_nonzero(outermost & nonzero))
+        self.inside += int(np.count_nonzero(~outermost & nonzero))
+
+    def add_unquantized(self, declared: Coding, floats: Array, start: int) -> None:
+        wanted = declared.unclipped(floats, start)
+        self.beyond += int(np.count_nonzero((wanted < declared.low - 1) | (wanted > declared.high + 1)))
+
+
 def statistics(data: WeightData, keep_sample: bool) -> Statistics:
-    declared, axis = data.coding, data.channel_axis
-    ends, code_ends, peaks, samples, at_ends, beyond = [], [], [], [], 0, 0
-    inside = 0
+    """Read a weight once, a few rows at a time. The sample is empty unless it is asked for."""
+    axis = data.channel_axis
+    extremes = []
+    peaks = []
+    samples = []
+    counts = _CodeCounts()
     random = np.random.default_rng(0)
     for start, stop in data.spans():
         raw = data.rows(start, stop)
         values = data.real(raw, start)
-        ends += [values.min(), values.max()]
+        extremes += [values.min(), values.max()]
         if axis is not None:
-            peaks.append(np.abs(values).max(axis=tuple(index for index in range(values.ndim) if index != axis)))
+            other_axes = tuple(index for index in range(values.ndim) if index != axis)
+            peaks.append(np.abs(values).max(axis=other_axes))
         if keep_sample:
-            wanted = values.size * SAMPLE // data.size
-            samples.append(
-                values.reshape(-1)
-                if data.size <= SAMPLE
-                else values.reshape(-1)[random.integers(0, values.size, wanted)]
-            )
-        if declared:
-            codes = raw if raw.dtype.kind in "iu" else raw.astype(np.float32)
-            code_ends += [codes.min(), codes.max()]
-            # A symmetric quantizer leaves the lowest code unused, and clips at the one above it.
-            lowest = -declared.high if declared.low < 0 else declared.low
-            outermost, nonzero = (codes <= lowest) | (codes >= declared.high), values != 0
-            at_ends += int(np.count_nonzero(outermost & nonzero))
-            inside += int(np.count_nonzero(~outermost & nonzero))
-        if declared and data.unquantized:
-            wanted_codes = declared.unclipped(data.unquantized(start, stop), start)
-            beyond += int(np.count_nonzero((wanted_codes < declared.low - 1) | (wanted_codes > declared.high + 1)))
+            samples.append(_sample(values.reshape(-1), data.size, random))
+        if data.coding:
+            counts.add(data.coding, raw, values)
+            if data.unquantized:
+                counts.add_unquantized(data.coding, data.unquantized(start, stop), start)
     channel_peaks = None
     if axis is not None:
         channel_peaks = np.concatenate(peaks) if axis == 0 else np.max(peaks, axis=0)
     return Statistics(
-        low=float(np.min(ends)),
-        high=float(np.max(ends)),
+        low=float(np.min(extremes)),
+        high=float(np.max(extremes)),
         channel_peaks=channel_peaks,
-        code_low=float(np.min(code_ends or 0)),
-        code_high=float(np.max(code_ends or 0)),
-        at_the_ends=at_ends if inside else 0,
-        beyond=beyond,
+        code_low=float(np.min(counts.extremes or 0)),
+        code_high=float(np.max(counts.extremes or 0)),
+        at_the_ends=counts.at_the_ends if counts.inside else 0,
+        beyond=counts.beyond,
         sample=np.concatenate(samples) if samples else np.zeros(0),
     )
+
+
+def _sample(values: Array, whole_size: int, random: np.random.Generator) -> Array:
+    """These values' share of the sample of a whole weight."""
+    if whole_size <= SAMPLE:
+        return values
+    return values[random.integers(0, values.size, values.size * SAMPLE // whole_size)]

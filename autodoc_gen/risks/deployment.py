@@ -15,6 +15,7 @@ from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
 
 
 def dynamic_input_shapes(subject: Subject) -> Finding | None:
+    """Inputs with open axes, or with no declared shape."""
     model = subject.view.model
     axes = subject.binder.chooser.axes
     shapeless = [name for name in model.graph.inputs if model.declared_shape(name) is None]
@@ -27,6 +28,7 @@ def dynamic_input_shapes(subject: Subject) -> Finding | None:
 
 
 def custom_operators(subject: Subject) -> Finding | None:
+    """Operators outside the standard. ONNX Runtime's own are only noted."""
     nodes = [node for node in subject.view.flow.nodes if not _is_standard(node)]
     if not nodes:
         return None
@@ -48,6 +50,7 @@ def _is_onnx_runtimes(node: Node) -> bool:
 
 
 def data_dependent_shapes(subject: Subject) -> Finding | None:
+    """Outputs whose size follows the values of the inputs."""
     nodes = [node for node in subject.view.flow.nodes if _is_sized_by_data(subject.view.flow, node)]
     if not nodes:
         return None
@@ -68,20 +71,20 @@ def _is_window(flow: Flow, node: Node) -> bool:
 
 
 def float64(subject: Subject) -> Finding | None:
-    view, binding = subject.view, subject.binding
-    nodes = [p.owner for tensor, p in view.roles.parameters.items() if tensor.dtype == dtypes.DOUBLE]
-    nodes += [
-        node
-        for node in view.flow.nodes
-        if any(
-            binding.fact(v).dtype == dtypes.DOUBLE and view.flow.origin(v) == Origin.DATA
-            for v in (*node.inputs, *node.outputs)
-        )
-    ]
+    """Parameters or activations in double precision."""
+    flow = subject.view.flow
+
+    def is_double_data(value: str) -> bool:
+        return subject.binding.fact(value).dtype == dtypes.DOUBLE and flow.origin(value) == Origin.DATA
+
+    parameters = subject.view.roles.parameters
+    nodes = [parameter.owner for tensor, parameter in parameters.items() if tensor.dtype == dtypes.DOUBLE]
+    nodes += [node for node in flow.nodes if any(map(is_double_data, (*node.inputs, *node.outputs)))]
     return Finding(f"float64 passes through {units.plural(len(set(nodes)), 'node')}.", nodes) if nodes else None
 
 
 def training_mode(subject: Subject) -> Finding | None:
+    """Nodes that would behave as they do in training."""
     nodes = [node for node in subject.view.flow.nodes if _trains(subject.view.flow, node)]
     return Finding(f"{quoted(node.name for node in nodes)} would run as in training.", nodes) if nodes else None
 
@@ -97,6 +100,7 @@ def _trains(flow: Flow, node: Node) -> bool:
 
 
 def local_paths(subject: Subject) -> Finding | None:
+    """Paths of the exporting machine in the model's notes."""
     proto = subject.view.model.proto
     in_model = _tells_a_path(proto) or _tells_a_path(proto.graph) or any(map(_tells_a_path, proto.functions))
     bodies = (proto.graph.node, *(function.node for function in proto.functions))
@@ -120,9 +124,11 @@ def _all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
 
 
 def _tells_a_path(part: onnx.ModelProto | onnx.GraphProto | onnx.FunctionProto | onnx.NodeProto) -> bool:
-    # A node's other entries hold module paths, which can look like folders.
-    entries = [e for e in part.metadata_props if not isinstance(part, onnx.NodeProto) or "name" not in text(e.key)]
-    return any(value and has_local_path(text(value)) for value in (part.doc_string, *(e.value for e in entries)))
+    notes = list(part.metadata_props)
+    if isinstance(part, onnx.NodeProto):  # its notes on names hold module paths, which can look like folders
+        notes = [note for note in notes if "name" not in text(note.key)]
+    texts = [part.doc_string, *(note.value for note in notes)]
+    return any(value and has_local_path(text(value)) for value in texts)
 
 
 RULES: dict[str, Rule] = {

@@ -6,40 +6,84 @@ from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.errors import some
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.quantization.layers import weight_size
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
 
-_COMMON = {"Relu", "LeakyRelu", "PRelu", "Clip", "Sigmoid", "HardSigmoid", "Tanh", "Gelu", "Swish", "HardSwish"}
-_COMMON |= {"Softmax", "LogSoftmax"}
-_LINEAR = {"Add", "Sub", "Sum", "Mean", "Neg", "BatchNormalization", "AveragePool", "GlobalAveragePool", "Resize"}
-_LINEAR |= {"ReduceMean", "ReduceSum", "Input"}
+_COMMON_ACTIVATIONS = {
+    "Relu",
+    "LeakyRelu",
+    "PRelu",
+    "Clip",
+    "Sigmoid",
+    "HardSigmoid",
+    "Tanh",
+    "Gelu",
+    "Swish",
+    "HardSwish",
+    "Softmax",
+    "LogSoftmax",
+}
+_LINEAR_OPS = {
+    "Add",
+    "Sub",
+    "Sum",
+    "Mean",
+    "Neg",
+    "BatchNormalization",
+    "AveragePool",
+    "GlobalAveragePool",
+    "Resize",
+    "ReduceMean",
+    "ReduceSum",
+    "Input",
+}
 
 
 def _deep_path(subject: Subject) -> list[Layer]:
     """The weighted layers on the longest path, if the network counts as deep."""
-    best: dict[Layer, tuple[int, Layer | None]] = {}
-    counted = {x for x in subject.view.layers if x.linear and not is_depthwise(subject.binding, x)}
-    for layer in subject.view.layers:
-        before = max(layer.inputs, key=lambda source: best[source][0], default=None)
-        best[layer] = ((best[before][0] if before else 0) + (layer in counted), before)
-    path, step = [], max(best, key=lambda layer: best[layer][0], default=None)
+    layers = subject.view.layers
+    counted = {layer for layer in layers if layer.linear and not is_depthwise(subject.binding, layer)}
+    depth: dict[Layer, int] = {}
+    previous: dict[Layer, Layer | None] = {}
+    for layer in layers:
+        deepest = max(layer.inputs, key=depth.__getitem__, default=None)
+        previous[layer] = deepest
+        depth[layer] = depth[deepest] if deepest else 0
+        if layer in counted:
+            depth[layer] += 1
+    path = []
+    step = max(layers, key=depth.__getitem__, default=None)
     while step:
-        path += [step] if step in counted else []
-        step = best[step][1]
+        if step in counted:
+            path.append(step)
+        step = previous[step]
     return path[::-1] if len(path) > subject.thresholds.deep_layers else []
 
 
 def no_skip_connections(subject: Subject) -> Finding | None:
-    if any(block.type == "residual" for block in subject.blocks) or not (path := _deep_path(subject)):
+    """A deep network in which no connection passes over weighted layers."""
+    if any(block.type == "residual" for block in subject.blocks):
         return None
-    for join in filter(None, map(join_at, subject.view.layers)):
-        if heavy(join.long) >= heavy(join.short) + 2 or (heavy(join.long) and not heavy(join.short)):
-            return None
-    return Finding(f"{len(path)} weighted layers follow one another with no way round them.", (x.node for x in path))
+    path = _deep_path(subject)
+    if not path or any(map(_joins_a_shortcut, subject.view.layers)):
+        return None
+    text = f"{len(path)} weighted layers follow one another with no way round them."
+    return Finding(text, (layer.node for layer in path))
+
+
+def _joins_a_shortcut(layer: Layer) -> bool:
+    join = join_at(layer)
+    if not join:
+        return False
+    long = heavy(join.long)
+    short = heavy(join.short)
+    return long >= short + 2 or (long > 0 and short == 0)
 
 
 def missing_normalization(subject: Subject) -> Finding | None:
-    if any(x.family == "normalization" or "Norm" in x.fused or x.family == "unknown" for x in subject.view.layers):
+    """A deep network with no norm, and no sign that one was folded into its layers."""
+    if any(layer.family in ("normalization", "unknown") or "Norm" in layer.fused for layer in subject.view.layers):
         return None
     path = _deep_path(subject)
     if not path or 2 * sum(map(_may_hold_batch_norm, path)) >= len(path):
@@ -57,15 +101,16 @@ def _may_hold_batch_norm(layer: Layer) -> bool:
 
 
 def no_activations(subject: Subject) -> Finding | None:
+    """Weighted layers that feed one another through linear steps only, and so could be one."""
     after_linear: set[Layer] = set()
     bent: set[Layer] = set()  # a non-linear step lies between some linear layer and this one's output
-    stacked = []
+    stacked = False
     for layer in subject.view.layers:
         follows = not after_linear.isdisjoint(layer.inputs)
         if layer.linear and follows:
             if not bent.isdisjoint(layer.inputs):
                 return None
-            stacked.append(layer)
+            stacked = True
         if follows or layer.linear:
             after_linear.add(layer)
             if not _is_linear(layer) or not bent.isdisjoint(layer.inputs):
@@ -73,37 +118,50 @@ def no_activations(subject: Subject) -> Finding | None:
     if not stacked or any(layer.family in ("recurrent", "attention", "control") for layer in subject.view.layers):
         return None
     layers = [layer for layer in subject.view.layers if layer.linear]
-    return Finding(f"All {len(layers)} weighted layers are joined by linear steps only.", (x.node for x in layers))
+    return Finding(
+        f"All {len(layers)} weighted layers are joined by linear steps only.", (layer.node for layer in layers)
+    )
 
 
 def _is_linear(layer: Layer) -> bool:
     if layer.fused or any(ops.of(node).fake_quantizer == "sign" for node in layer.nodes):
         return False
-    return layer.linear or layer.affine or layer.op in _LINEAR or layer.family in ("view", "movement")
+    return layer.linear or layer.affine or layer.op in _LINEAR_OPS or layer.family in ("view", "movement")
 
 
 def unusual_activations(subject: Subject) -> Finding | None:
-    found = {x: op for x in subject.view.layers for op in (x.fused, x.op if x.family == "activation" else "") if op}
-    found = {layer: op for layer, op in found.items() if op not in _COMMON and "Norm" not in op}
-    return Finding(f"The model uses {some(sorted(set(found.values())))}.", (x.node for x in found)) if found else None
+    """Activations that not every runtime has a fast kernel for."""
+    found = {}
+    for layer in subject.view.layers:
+        activation = layer.op if layer.family == "activation" else layer.fused
+        if activation and activation not in _COMMON_ACTIVATIONS and "Norm" not in activation:
+            found[layer] = activation
+    if not found:
+        return None
+    return Finding(f"The model uses {some(sorted(set(found.values())))}.", (layer.node for layer in found))
 
 
-def _largest(subject: Subject, family: str, limit: int) -> Finding | None:
+def _oversized(subject: Subject, family: str, limit: int) -> Finding | None:
+    """The layers of a family that have a weight of more elements than the limit."""
     sizes = {}
     for layer in subject.view.weighted:
-        for weight in layer.weights if layer.family == family else ():
-            parameter = subject.view.roles.parameters.get(weight.stored) if weight.stored else None
-            fact = subject.binding.fact(weight.value)
-            if (size := parameter.elements if parameter else fact.size if fact.sized else 0) > limit:
+        if layer.family != family:
+            continue
+        for weight in layer.weights:
+            size = weight_size(subject.view, subject.binding, weight)
+            if size > limit:
                 sizes[layer] = size
     if not sizes:
         return None
-    amount = f"{'up to ' * (len(sizes) > 1)}{units.count(max(sizes.values()))} weights"
-    return Finding(f"{quoted(x.name for x in sizes)}: {amount}.", (layer.node for layer in sizes))
+    largest = units.count(max(sizes.values()))
+    amount = f"up to {largest}" if len(sizes) > 1 else largest
+    return Finding(f"{quoted(layer.name for layer in sizes)}: {amount} weights.", (layer.node for layer in sizes))
 
 
 def compute_bottleneck(subject: Subject) -> Finding | None:
-    view, binding = subject.view, subject.binding
+    """One layer that does most of the arithmetic."""
+    view = subject.view
+    binding = subject.binding
     flops = {layer: sum(flops_of(view, binding, node) for node in layer.nodes) for layer in view.layers}
     if not binding.complete or sum(map(bool, flops.values())) < 2:
         return None
@@ -119,7 +177,7 @@ RULES: dict[str, Rule] = {
     "missing_normalization": missing_normalization,
     "no_activations": no_activations,
     "unusual_activations": unusual_activations,
-    "oversized_dense": lambda subject: _largest(subject, "matrix", subject.thresholds.dense_params),
-    "large_embedding": lambda subject: _largest(subject, "embedding", subject.thresholds.embedding_params),
+    "oversized_dense": lambda subject: _oversized(subject, "matrix", subject.thresholds.dense_params),
+    "large_embedding": lambda subject: _oversized(subject, "embedding", subject.thresholds.embedding_params),
     "compute_bottleneck": compute_bottleneck,
 }

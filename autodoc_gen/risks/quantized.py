@@ -17,34 +17,39 @@ from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
 _INT32_EDGE = 2**31 - 256  # float32 cannot come closer to the end of the range
 _SAFE_WITHOUT_VNNI = 64
 _FEWEST_WEIGHTS = 64
+_FEWEST_TO_FILL_A_RANGE = 8
+_MANY_CODES = 200
 
 
 def _worst(
     subject: Subject, measure: Callable[[DecodedLayer], float], limit: float, text: Callable[[float], str]
 ) -> Finding | None:
     """The layers whose measure is over the limit, the worst first."""
-    scored = sorted(
-        ((measure(each), each) for each in subject.quantized if each.record.quantized), key=lambda pair: -pair[0]
-    )
-    found = [each for score, each in scored if score > limit]
-    if not found:
+    scores = [(measure(each), each) for each in subject.quantized if each.record.quantized]
+    over = sorted((pair for pair in scores if pair[0] > limit), key=lambda pair: -pair[0])
+    if not over:
         return None
-    names = quoted(each.record.name for each in found)
-    return Finding(f"In {names}, {text(scored[0][0])}.", (each.source.node for each in found))
+    worst_score, _ = over[0]
+    names = quoted(each.record.name for _, each in over)
+    return Finding(f"In {names}, {text(worst_score)}.", (each.source.node for _, each in over))
 
 
 def _clipped_share(each: DecodedLayer) -> float:
-    found, weight, size = each.statistics, each.record.weight, each.record.weight_elements
+    """The share of a layer's weights that its range cuts off."""
+    found = each.statistics
+    weight = each.record.weight
+    size = each.record.weight_elements
     if not (found and weight and weight.scale and each.code_range and size):
         return 0
     # Each scale puts its own extremes on the ends, and with few codes much lies there in any case.
     # A float type's last step is a wide one, so the same goes for it.
-    wide = each.code_range[1] - each.code_range[0] > 200 and "int" in weight.dtype
+    wide = each.code_range[1] - each.code_range[0] > _MANY_CODES and "int" in weight.dtype
     crowded = found.at_the_ends - 2 * weight.scale.count if wide and size >= _FEWEST_WEIGHTS else 0
     return max(found.beyond, crowded) / size
 
 
 def clipped_weights(subject: Subject) -> Finding | None:
+    """Weights that lie beyond the range of their codes."""
     limit = subject.thresholds.clipped_share
     return _worst(
         subject, _clipped_share, limit, lambda share: f"up to {units.percent(share)} of the weights are cut off"
@@ -54,19 +59,21 @@ def clipped_weights(subject: Subject) -> Finding | None:
 def _bias_codes(each: DecodedLayer) -> float:
     """The largest int32 code of the bias, as stored or as a runtime would make it."""
     layer = each.source
-    bias, scale = layer.bias(), layer.accumulator_scale
-    if bias is None:
+    bias = layer.bias()
+    scale = layer.accumulator_scale
+    if bias is None or bias.unquantized:  # QuantizeLinear cannot make int32
         return 0
-    if bias.unquantized:
-        return 0  # QuantizeLinear cannot make int32
     values = bias.rows(0, bias.shape[0]).astype(np.float64).reshape(-1)
     if bias.coding:
         return float(np.abs(values).max()) if bias.coding.dtype == "int32" else 0
-    usable = scale is not None and scale.size in (1, values.size) and scale.all() and layer.form == "qdq"
-    return float(np.abs(values / scale).max()) if usable and scale is not None else 0
+    if scale is None or layer.form != "qdq":
+        return 0
+    usable = scale.size in (1, values.size) and scale.all()
+    return float(np.abs(values / scale).max()) if usable else 0
 
 
 def clipped_bias(subject: Subject) -> Finding | None:
+    """Biases too large for int32 at their scale."""
     return _worst(subject, _bias_codes, _INT32_EDGE, lambda _: "the bias does not fit int32 at its scale, so it clips")
 
 
@@ -101,13 +108,20 @@ def _is_invalid_scale(constants: ConstantValues, node: Node, name: str) -> bool:
 
 
 def _unused_share(each: DecodedLayer) -> float:
-    found, weight = each.statistics, each.record.weight
-    if not (found and weight and each.code_range) or "int" not in weight.dtype or each.record.weight_elements < 8:
+    found = each.statistics
+    weight = each.record.weight
+    if (
+        not (found and weight and each.code_range)
+        or "int" not in weight.dtype
+        or each.record.weight_elements < _FEWEST_TO_FILL_A_RANGE
+    ):
         return 0
-    return 1 - (found.code_high - found.code_low + 1) / (each.code_range[1] - each.code_range[0] + 1)
+    low, high = each.code_range
+    return 1 - (found.code_high - found.code_low + 1) / (high - low + 1)
 
 
 def unused_range(subject: Subject) -> Finding | None:
+    """Weights that use few of their codes."""
     limit = subject.thresholds.unused_range_share
     return _worst(
         subject, _unused_share, limit, lambda share: f"up to {units.percent(share)} of the integer range is unused"
@@ -115,7 +129,9 @@ def unused_range(subject: Subject) -> Finding | None:
 
 
 def _unevenness(each: DecodedLayer) -> float:
-    found, weight = each.statistics, each.record.weight
+    """The peak of the widest channel over that of the median one, where all share one scale."""
+    found = each.statistics
+    weight = each.record.weight
     if not (found and weight and weight.scale) or weight.granularity != "tensor" or "int" not in weight.dtype:
         return 0
     if found.channel_peaks is None or not each.source.layer.linear or not weight.scale.max:
@@ -127,6 +143,7 @@ def _unevenness(each: DecodedLayer) -> float:
 
 
 def uneven_channels(subject: Subject) -> Finding | None:
+    """Channels of very different size under one scale."""
     limit = subject.thresholds.channel_ratio
     return _worst(
         subject, _unevenness, limit, lambda ratio: f"the widest channel is up to {ratio:.0f} times the median one"
@@ -134,11 +151,13 @@ def uneven_channels(subject: Subject) -> Finding | None:
 
 
 def float_islands(subject: Subject) -> Finding | None:
+    """Layers that run in float between integer ones."""
     forms = {each.source.layer: each.source.form for each in subject.quantized}
     # Among QLinear operators, a plain one between Q and DQ nodes was left in float.
     kept = {"qoperator"} if "qoperator" in forms.values() else {"qdq"}
     integer = {layer for layer, form in forms.items() if form in kept or (form == "qdq" and layer.weights)}
-    after, before = set(integer), set(integer)
+    after = set(integer)
+    before = set(integer)
     for layer in subject.view.layers:
         if not after.isdisjoint(layer.inputs):
             after.add(layer)
@@ -152,7 +171,7 @@ def float_islands(subject: Subject) -> Finding | None:
     kinds = ", ".join(sorted({layer.op for layer in found})[:5])
     return Finding(
         f"Between quantized layers, float is used by {units.plural(len(found), 'layer')} ({kinds}).",
-        (x.node for x in found),
+        (layer.node for layer in found),
     )
 
 
@@ -160,22 +179,26 @@ def _needs_floats(layer: Layer) -> bool:
     return layer.family not in ("view", "movement", "control") and layer.op not in ("Relu", "Clip", "MaxPool", "Resize")
 
 
-def x86_saturation(subject: Subject) -> Finding | None:
-    def reach(each: DecodedLayer) -> float:
-        record, found = each.record, each.statistics
-        mixed = (
-            record.input
-            and record.input.dtype == "uint8"
-            and record.weight_dtype == "int8"
-            and each.source.form != "qonnx"
-        )
-        return max(-found.code_low, found.code_high) if mixed and found else 0
+def _reach_against_uint8(each: DecodedLayer) -> float:
+    """The largest magnitude among int8 weights that are multiplied with uint8 activations."""
+    record = each.record
+    mixed_signs = record.input and record.input.dtype == "uint8" and record.weight_dtype == "int8"
+    if not mixed_signs or each.source.form == "qonnx" or each.statistics is None:
+        return 0
+    return max(-each.statistics.code_low, each.statistics.code_high)
 
-    return _worst(subject, reach, _SAFE_WITHOUT_VNNI, lambda _: "uint8 activations meet full-range int8 weights")
+
+def x86_saturation(subject: Subject) -> Finding | None:
+    """Products that can overflow the 16-bit sums of x86 processors without VNNI."""
+    return _worst(
+        subject, _reach_against_uint8, _SAFE_WITHOUT_VNNI, lambda _: "uint8 activations meet full-range int8 weights"
+    )
 
 
 def dynamic_conv(subject: Subject) -> Finding | None:
-    nodes = [e.source.node for e in subject.quantized if e.source.form == "dynamic" and e.source.layer.op == "Conv"]
+    """Convolutions that quantize their input at run time."""
+    layers = [each.source for each in subject.quantized]
+    nodes = [source.node for source in layers if source.form == "dynamic" and source.layer.op == "Conv"]
     count = units.plural(len(nodes), "dynamically quantized convolution")
     return Finding(f"The model has {count}.", nodes) if nodes else None
 

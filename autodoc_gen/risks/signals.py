@@ -11,7 +11,7 @@ RULES = design.RULES | deployment.RULES | weights.RULES | quantized.RULES
 
 
 def find_risks(subject: Subject, ignored: Collection[str]) -> list[RiskSignal]:
-    """The gravest first."""
+    """The signals of every rule that is not ignored, the gravest first."""
     signals = []
     for name, kind in KINDS.items():
         if name not in ignored and (finding := RULES[name](subject)):

@@ -19,6 +19,8 @@ from autodoc_gen.report.structure import Severity
 
 @dataclass(frozen=True)
 class Subject:
+    """A model with all that the earlier stages have found out about it."""
+
     view: View
     binder: Binder
     binding: Binding
@@ -30,6 +32,8 @@ class Subject:
 
 
 class Finding(NamedTuple):
+    """What a rule found: one sentence, and the nodes concerned."""
+
     text: str
     nodes: Iterable[Node | None] = ()
     severity: Severity | None = None
@@ -40,4 +44,5 @@ Rule = Callable[[Subject], Finding | None]
 
 
 def quoted(names: Iterable[str]) -> str:
+    """The first few names, in quotes."""
     return some((f"'{name}'" for name in names), 3)

@@ -16,14 +16,13 @@ _SMALL_FILL_BYTES = 1 << 20
 
 
 def _offenders(subject: Subject, test: Callable[[Range], bool]) -> list[Stored]:
-    parameters = subject.view.roles.parameters
-    return [
-        tensor
-        for tensor, span in subject.ranges.items()
-        # Zeros and one huge negative, added or selected, are an attention mask.
-        if test(span)
-        and not (span.high <= 0 and ops.of(parameters[tensor].owner).family in ("elementwise", "movement"))
-    ]
+    return [tensor for tensor, span in subject.ranges.items() if test(span) and not _is_mask(subject, tensor)]
+
+
+def _is_mask(subject: Subject, tensor: Stored) -> bool:
+    """Zeros and one huge negative, added or selected, are an attention mask."""
+    owner = subject.view.roles.parameters[tensor].owner
+    return subject.ranges[tensor].high <= 0 and ops.of(owner).family in ("elementwise", "movement")
 
 
 def _finding(subject: Subject, tensors: list[Stored], text: str) -> Finding | None:
@@ -32,11 +31,13 @@ def _finding(subject: Subject, tensors: list[Stored], text: str) -> Finding | No
 
 
 def non_finite_weights(subject: Subject) -> Finding | None:
+    """Parameters that hold NaN or infinity."""
     tensors = _offenders(subject, lambda span: not all(map(math.isfinite, span)))
     return _finding(subject, tensors, "NaN or infinite values are stored in {}.")
 
 
 def fp16_overflow(subject: Subject) -> Finding | None:
+    """Parameters that would become infinite in fp16."""
     tensors = _offenders(subject, lambda span: _FP16_MAX < max(map(abs, span)) < math.inf)
     tensors = [tensor for tensor in tensors if dtypes.bits(tensor.dtype) >= 32]
     largest = max((abs(end) for tensor in tensors for end in subject.ranges[tensor]), default=0)
@@ -44,36 +45,44 @@ def fp16_overflow(subject: Subject) -> Finding | None:
 
 
 def duplicate_weights(subject: Subject) -> Finding | None:
+    """Parameters that are stored more than once."""
     # Exporters write a small block of zeros afresh wherever they need one, as a first state or an empty bias.
-    fills = {t for t, span in subject.ranges.items() if span.low == span.high and t.nbytes <= _SMALL_FILL_BYTES}
+    uniform = (tensor for tensor, span in subject.ranges.items() if span.low == span.high)
+    fills = {tensor for tensor in uniform if tensor.nbytes <= _SMALL_FILL_BYTES}
     copies = [tensor for tensor in subject.parameters.copies if tensor not in fills]
     wasted = units.size(sum(tensor.nbytes for tensor in copies))
     return _finding(subject, copies, f"{wasted} is taken by second copies: {{}}.")
 
 
 def missing_weights(subject: Subject) -> Finding | None:
+    """External data files that are absent."""
     absent = subject.view.model.absent_files
     owners = (parameter.owner for tensor, parameter in subject.view.roles.parameters.items() if not tensor.available)
     return Finding(f"The weights are in {quoted(absent)}, which is not there.", owners) if absent else None
 
 
 def unused_weights(subject: Subject) -> Finding | None:
-    flow, model = subject.view.flow, subject.view.model
+    """Stored tensors that nothing reads."""
+    flow = subject.view.flow
+    model = subject.view.model
     read = {*flow.readers, *flow.passes_to, *model.graph.outputs}
     used = {tensor for name, tensor in model.stored.items() if name in read}
-    unused = [t for name, t in model.stored.items() if t not in used and (t.nbytes > _FEW_BYTES or _is_float_array(t))]
+    unused = [tensor for tensor in model.stored.values() if tensor not in used and _is_worth_naming(tensor)]
     if not unused:
         return None
     wasted = units.size(sum(tensor.nbytes for tensor in unused))
     makers = (flow.producer.get(tensor.name) for tensor in unused)
-    return Finding(f"{wasted} is taken by tensors that nothing reads: {quoted(t.name for t in unused)}.", makers)
+    names = quoted(tensor.name for tensor in unused)
+    return Finding(f"{wasted} is taken by tensors that nothing reads: {names}.", makers)
 
 
-def _is_float_array(tensor: Stored) -> bool:
-    return dtypes.is_float(tensor.dtype) and tensor.size > 1
+def _is_worth_naming(tensor: Stored) -> bool:
+    """Exporters leave small shapes and scalars behind, which are no weights."""
+    return tensor.nbytes > _FEW_BYTES or (dtypes.is_float(tensor.dtype) and tensor.size > 1)
 
 
 def dead_nodes(subject: Subject) -> Finding | None:
+    """Nodes that no output depends on."""
     flow = subject.view.flow
     live = flow.live_nodes()
     dead = [node for node in flow.nodes if node not in live and flow.origin_of(node) == Origin.DATA]
@@ -84,7 +93,7 @@ def dead_nodes(subject: Subject) -> Finding | None:
     wasted = sum(flow.model.stored[name].nbytes for name in idle if name in flow.model.stored)
     weights = f", with {units.size(wasted)} of weights" if wasted else ""
     return Finding(
-        f"No output depends on {units.plural(len(dead), 'node')}{weights}: {quoted(n.name for n in dead)}.", dead
+        f"No output depends on {units.plural(len(dead), 'node')}{weights}: {quoted(node.name for node in dead)}.", dead
     )
 
 

@@ -203,6 +203,20 @@ def test_weights_that_vanish_after_loading_are_refused(tmp_path):
         analysis.report.to_json()
 
 
+def test_a_range_that_starts_at_nan_has_no_size():
+    net = Net()
+    positions = net.Range(f32("nan"), np.int64(4), np.int64(1))
+    report = inspect_model(net.model(net.Add(net.input("x", [4]), positions)), hardware="cpu")
+    assert not report.flop_counts.complete
+
+
+def test_an_empty_integer_bias_is_not_decoded():
+    net, coding = Net(), (f32(0.1), np.uint8(0))
+    x, kernel = net.input("x", [1, 2, 4], "uint8"), np.ones((2, 2, 1), "uint8")
+    model = net.model(net.QLinearConv(x, *coding, kernel, *coding, *coding, np.zeros(0, "int32")))
+    assert "no real numbers" in inspect_model(model, hardware="cpu").quantization.layers[0].undecoded["bias"]
+
+
 def test_a_missing_required_attribute_is_named():
     net = Net()
     model = load(net.model(net.Cast(net.input("x", [2]))))

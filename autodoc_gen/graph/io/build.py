@@ -16,6 +16,7 @@ from autodoc_gen.graph.model import Graph, Node, text
 from autodoc_gen.graph.stored import Stored
 
 _REMEDY = "Export the model again."
+_LONGEST_NOTE = 4096
 
 
 @dataclass
@@ -31,6 +32,8 @@ class _Scope:
 
 
 class _Names:
+    """Hands out names, numbering those that are taken."""
+
     def __init__(self) -> None:
         self.used: dict[str, int] = {}
 
@@ -44,6 +47,8 @@ class _Names:
 
 
 class Builder:
+    """Builds the graph of one model. On the way it collects the `stored` tensors and the `annotations`."""
+
     def __init__(self, proto: ModelProto, storage: Storage) -> None:
         self.proto = proto
         self.storage = storage
@@ -51,11 +56,13 @@ class Builder:
         self.annotations: dict[str, TypeProto] = {}
         # A runtime prefers its own kernel to a function of the same name, and so does the count.
         self.functions = {(f.domain, f.name, f.overload): f for f in proto.functions if not ops.known(f.domain, f.name)}
-        self._values, self._nodes = _Names(), _Names()
+        self._values = _Names()
+        self._nodes = _Names()
         self._function_tensors: dict[tuple[str, str, bytes], Stored] = {}
         self._expanded: dict[int, int] = {}
 
     def main_graph(self) -> Graph:
+        """The model's graph, with its subgraphs."""
         if self._count(self.proto.graph.node, 0) > limits.NODES:
             raise AutodocError(f"it has more than {limits.NODES:,} nodes with its functions expanded. Split it.")
         return self._graph(self.proto.graph, _Scope(ChainMap(), opsets(self.proto)))
@@ -80,10 +87,12 @@ class Builder:
         scope = replace(outer, names=outer.names.new_child(), depth=outer.depth + 1)
         initializers = []
         for tensor in proto.initializer:
-            initializers.append(name := self._define(tensor.name, scope))
+            name = self._define(tensor.name, scope)
+            initializers.append(name)
             self._keep(name, self.storage.dense(tensor, name), scope, tensor.name)
         for sparse in proto.sparse_initializer:
-            initializers.append(name := self._define(sparse.values.name, scope))
+            name = self._define(sparse.values.name, scope)
+            initializers.append(name)
             self.stored[name] = self.storage.sparse(sparse, name)
         # Old files list their initializers as inputs too.
         declared = {
@@ -114,7 +123,8 @@ class Builder:
                 continue
             domain = _domain(proto.domain)
             node = Node(name, text(proto.op_type), domain, scope.opsets.get(domain, 1), inputs, [], attributes)
-            node.named, node.scope = name == proto.name, _module_path(proto, name)
+            node.named = name == proto.name
+            node.scope = _module_path(proto, name)
             for key in [key for key, attribute in attributes.items() if attribute.type == AttributeProto.GRAPH]:
                 node.subgraphs[key] = self._graph(attributes.pop(key).g, scope)
             ops.check_attributes(node)
@@ -147,8 +157,9 @@ class Builder:
             if not actual:
                 continue
             # The caller's name must live on: it may be an output of the model.
-            result, inner = self._define(actual, outer), self._resolve(formal, scope, f"function '{function.name}'")
-            if inner in inputs or inner in self.stored or any(inner in n.reads for n in nodes):
+            result = self._define(actual, outer)
+            inner = self._resolve(formal, scope, f"function '{function.name}'")
+            if inner in inputs or inner in self.stored or any(inner in node.reads for node in nodes):
                 nodes.append(Node(self._nodes.claim(f"{name}/result"), "Identity", "", 13, [inner], [result], {}))
                 continue
             for node in nodes:
@@ -193,7 +204,8 @@ _CONSTANT_TYPES: dict[int, str] = {
 
 
 def opsets(owner: ModelProto | FunctionProto) -> dict[str, int]:
-    return {_domain(entry.domain): entry.version for entry in owner.opset_import}
+    """The version that is imported of each domain. The standard domain has the empty name."""
+    return {_domain(opset.domain): opset.version for opset in owner.opset_import}
 
 
 def _domain(domain: str) -> str:
@@ -206,21 +218,33 @@ def _attributes(node: NodeProto, scope: _Scope) -> dict[str, AttributeProto]:
         if not attribute.ref_attr_name:
             found[text(attribute.name)] = attribute
         elif attribute.ref_attr_name in scope.arguments:
-            bound = found[text(attribute.name)] = AttributeProto()
+            bound = AttributeProto()
             bound.CopyFrom(scope.arguments[attribute.ref_attr_name])
             bound.name = text(attribute.name)
+            found[bound.name] = bound
     return found
 
 
 def _module_path(proto: NodeProto, name: str) -> tuple[str, ...]:
-    for entry in proto.metadata_props:
-        if entry.key == "pkg.torch.onnx.name_scopes" and len(entry.value) < 4096:
-            try:
-                scopes = ast.literal_eval(entry.value)
-                return tuple(scopes[-2].split(".")) if len(scopes) > 2 else ()
-            except (ValueError, SyntaxError, TypeError, AttributeError, LookupError):
-                break  # only a label is at stake, and the name may still give one
-    return tuple(part for part in name.partition(";")[0].split("/")[:-1] if part)
+    """The modules that a node came from: by PyTorch's note on it, or else by its name."""
+    note = next((note.value for note in proto.metadata_props if note.key == "pkg.torch.onnx.name_scopes"), "")
+    scopes = _listed_names(text(note))
+    if scopes is None:
+        return tuple(part for part in name.partition(";")[0].split("/")[:-1] if part)
+    # The list runs from the whole model to the node itself, and each module's name holds those of its parents.
+    return tuple(scopes[-2].split(".")) if len(scopes) > 2 else ()
+
+
+def _listed_names(note: str) -> list[str] | None:
+    """The names in a note that is written as a Python list. Only a label is at stake, so any other gives None."""
+    # A set or a dict is never wanted, and is the only literal that can fail as it is built.
+    if not note.startswith("[") or "{" in note or len(note) >= _LONGEST_NOTE:
+        return None
+    try:
+        names = ast.literal_eval(note)
+    except (ValueError, SyntaxError):
+        return None
+    return names if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
 
 
 def _subgraphs(node: NodeProto) -> list[GraphProto]:
@@ -260,7 +284,8 @@ def _sorted(protos: Sequence[NodeProto]) -> list[NodeProto]:
     ready = [index for index, needed in enumerate(needs) if not needed]
     order = []
     while ready:
-        order.append(done := heapq.heappop(ready))
+        done = heapq.heappop(ready)
+        order.append(done)
         for index in unblocks[done]:
             needs[index].discard(done)
             if not needs[index]:

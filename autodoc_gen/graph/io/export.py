@@ -8,6 +8,7 @@ import onnx
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.graph.io.build import opsets
 from autodoc_gen.graph.model import Graph, Model, Node, text
 from autodoc_gen.graph.stored import Stored
 from autodoc_gen.system.files import replacing
@@ -35,17 +36,19 @@ def write_model(
     kept = [function for function in model.proto.functions if (function.domain, function.name) in used]
     del proto.functions[:]
     proto.functions.extend(kept)
-    declared = {"" if entry.domain == "ai.onnx" else entry.domain for entry in proto.opset_import}
+    declared = opsets(proto)
     missing = {node.domain: node.opset for node in model.graph.walk() if node.domain not in declared}
-    proto.opset_import.extend(helper.make_opsetid(*entry) for entry in missing.items())
+    proto.opset_import.extend(helper.make_opsetid(domain, version) for domain, version in missing.items())
     proto.ir_version = max(proto.ir_version, 4)  # before that, initializers had to be inputs too
     if data_file:
         with replacing(path.parent / data_file) as scratch, scratch.open("wb") as data:
             graph = _Writer(model, replace or {}, data, data_file).graph(model.graph)
     else:
         graph = _Writer(model, replace or {}, None, "").graph(model.graph)
-    graph.name, graph.doc_string = text(model.proto.graph.name) or "main", text(model.proto.graph.doc_string)
-    graph.output.extend(ValueInfoProto(name=n) for n in dict.fromkeys(also_output) if n not in model.graph.outputs)
+    graph.name = text(model.proto.graph.name) or "main"
+    graph.doc_string = text(model.proto.graph.doc_string)
+    added = [name for name in dict.fromkeys(also_output) if name not in model.graph.outputs]
+    graph.output.extend(ValueInfoProto(name=name) for name in added)
     proto.graph.CopyFrom(graph)
     path.write_bytes(proto.SerializeToString())
 
@@ -54,7 +57,10 @@ class _Writer:
     def __init__(
         self, model: Model, replace: Mapping[Stored, Callable[[], Array]], data: BinaryIO | None, data_name: str
     ) -> None:
-        self.model, self.replace, self.data, self.data_name = model, replace, data, data_name
+        self.model = model
+        self.replace = replace
+        self.data = data
+        self.data_name = data_name
 
     def graph(self, graph: Graph) -> GraphProto:
         return GraphProto(

@@ -19,10 +19,8 @@ def load(source: Source) -> Model:
     """Load a model's structure. No weight is read, and the external data file may be absent."""
     path = path_of(source)
     try:
-        if isinstance(source, ModelProto):
-            proto, size = source, 0
-        else:
-            proto, size = _parse(path), path.stat().st_size
+        proto = source if isinstance(source, ModelProto) else _parse(path)
+        size = 0 if isinstance(source, ModelProto) else path.stat().st_size
         if not proto.graph.output:
             raise AutodocError("it holds no ONNX graph with outputs, or is cut short. Copy or export it again.")
         if not proto.opset_import and proto.ir_version >= 3:
@@ -40,6 +38,7 @@ def load(source: Source) -> Model:
 
 
 def path_of(source: Source) -> Path:
+    """The path that messages name a model by."""
     if isinstance(source, ModelProto):
         return Path("loaded model")
     if not isinstance(source, str | os.PathLike):

@@ -6,6 +6,7 @@ _EXPORT = "Export it to ONNX first."
 
 
 def head_of(path: Path) -> bytes:
+    """The first bytes of a file, which are enough to tell what it is."""
     with path.open("rb") as file:
         return file.read(512)
 

@@ -22,7 +22,9 @@ class Storage:
         """Each external file by its name in the model, with its size if it exists."""
 
     def dense(self, proto: TensorProto, name: str) -> Stored:
-        shape, dtype = _checked_shape(tuple(proto.dims), name), proto.data_type
+        """A tensor whose values are in its message, in the model's file or in an external one."""
+        shape = _checked_shape(tuple(proto.dims), name)
+        dtype = proto.data_type
         if dtypes.name(dtype) == "unknown":
             raise AutodocError(f"tensor '{name}' has element type {dtype}, which onnx does not know. Upgrade onnx.")
         tensor = Stored(name, dtype, shape, dtypes.nbytes(dtype, math.prod(shape)))
@@ -35,28 +37,22 @@ class Storage:
         elif proto.HasField("raw_data"):
             _check_length(tensor, len(proto.raw_data))
         else:
-            fields: tuple[Sized, ...] = (
-                proto.float_data,
-                proto.int32_data,
-                proto.int64_data,
-                proto.double_data,
-                proto.uint64_data,
-            )
-            width = dtypes.bits(dtype)
-            entries = tensor.nbytes if width in (2, 4) else tensor.size * (1 + dtypes.is_complex(dtype))
-            if (found := sum(map(len, fields))) != entries:
-                raise _wrong_size(tensor, f"{entries:,} values, but {found:,}")
+            _check_count(tensor, proto)
         return tensor
 
     def sparse(self, proto: SparseTensorProto, name: str) -> Stored:
-        values, indices = self.dense(proto.values, name), self.dense(proto.indices, name)
-        shape, available = _checked_shape(tuple(proto.dims), name), values.available and indices.available
+        """A tensor that is stored as its non-zero values and their indices."""
+        values = self.dense(proto.values, name)
+        indices = self.dense(proto.indices, name)
+        shape = _checked_shape(tuple(proto.dims), name)
+        available = values.available and indices.available
         nbytes = values.nbytes + indices.nbytes
         return Stored(name, values.dtype, shape, nbytes, sparse=(values, indices), available=available)
 
     def _place(self, tensor: Stored, entries: dict[str, str]) -> None:
         location = entries.get("location", "")
-        offset, length = entries.get("offset") or "0", entries.get("length") or "0"
+        offset = entries.get("offset") or "0"
+        length = entries.get("length") or "0"
         numbers = all(isinstance(text, str) and text.isdecimal() and len(text) < 20 for text in (offset, length))
         if not numbers or not isinstance(location, str):
             raise AutodocError(f"tensor '{tensor.name}' has a damaged external data entry. Export the model again.")
@@ -102,6 +98,26 @@ def _checked_shape(shape: tuple[int, ...], name: str) -> tuple[int, ...]:
 def _check_length(tensor: Stored, length: int) -> None:
     if length != tensor.nbytes:
         raise _wrong_size(tensor, f"{tensor.nbytes:,} bytes, but {length:,}")
+
+
+def _check_count(tensor: Stored, proto: TensorProto) -> None:
+    """For values that are stored as a list of numbers."""
+    lists: tuple[Sized, ...] = (
+        proto.float_data,
+        proto.int32_data,
+        proto.int64_data,
+        proto.double_data,
+        proto.uint64_data,
+    )
+    found = sum(map(len, lists))
+    if dtypes.bits(tensor.dtype) in (2, 4):  # each number holds one packed byte
+        needed = tensor.nbytes
+    elif dtypes.is_complex(tensor.dtype):
+        needed = 2 * tensor.size
+    else:
+        needed = tensor.size
+    if found != needed:
+        raise _wrong_size(tensor, f"{needed:,} values, but {found:,}")
 
 
 def _wrong_size(tensor: Stored, needs: str) -> AutodocError:

@@ -5,8 +5,9 @@ those bytes in its place. Weights inside the file and beside it are then read in
 """
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from onnx import TensorProto
 
@@ -27,7 +28,15 @@ _LEADS_TO = {
     "attribute": {5: "tensor", 6: "graph"},
 }
 _LISTS = (7, 8, 9)  # an attribute's floats, ints and strings
-_DATA_TYPE, _FLOAT_DATA, _RAW_DATA, _DOUBLE_DATA = 2, 4, 9, 10
+# The fields of a tensor.
+_DATA_TYPE = 2
+_FLOAT_DATA = 4
+_RAW_DATA = 9
+_DOUBLE_DATA = 10
+# Protobuf's wire types.
+_VARINT = 0
+_WITH_LENGTH = 2
+_FIXED_BYTES = {1: 8, 5: 4}
 # Packed floats and doubles have the same bytes as raw data.
 _PACKED_FIELD: dict[int, int] = {TensorProto.FLOAT: _FLOAT_DATA, TensorProto.DOUBLE: _DOUBLE_DATA}
 
@@ -46,6 +55,18 @@ def read_skeleton(path: Path, small: int = SMALL) -> bytes:
         return _Walker(file, small).message("model", 0, os.fstat(file.fileno()).st_size, 0)
 
 
+class _Field(NamedTuple):
+    """One field of a message. Its tag is at `start`, and its body runs from `body` to `stop`."""
+
+    number: int
+    wire_type: int
+    value: int
+    """Of a varint."""
+    start: int
+    body: int
+    stop: int
+
+
 class _Walker:
     def __init__(self, file: BinaryIO, small: int) -> None:
         self.file = file
@@ -57,56 +78,63 @@ class _Walker:
             raise WireError(f"its graphs are nested more than {limits.NESTING} deep")
         if kind == "tensor":
             return self.tensor(start, end)
-        parts, kept = [], start
-        while start < end:
-            number, wire_type, _, body, stop = self.field(start, end)
-            if kind == "attribute" and number in _LISTS:
-                break  # it holds no tensor, and a forest's lists have millions of entries
-            inner = _LEADS_TO[kind].get(number)
-            if inner and wire_type == 2 and stop - body > self.small:
-                slim = self.message(inner, body, stop, depth + 1)
-                parts += [self.read(kept, start), _varint(number << 3 | 2), _varint(len(slim)), slim]
-                kept = stop
-            start = stop
-        return b"".join([*parts, self.read(kept, end)])
+        parts = []
+        copied_to = start
+        for field in self.fields(start, end):
+            if kind == "attribute" and field.number in _LISTS:
+                break  # it holds no tensor, and a forest's lists have millions of items
+            inner = _LEADS_TO[kind].get(field.number)
+            if inner and field.wire_type == _WITH_LENGTH and field.stop - field.body > self.small:
+                slim = self.message(inner, field.body, field.stop, depth + 1)
+                tag = _varint(field.number << 3 | _WITH_LENGTH)
+                parts += [self.read(copied_to, field.start), tag, _varint(len(slim)), slim]
+                copied_to = field.stop
+        return b"".join([*parts, self.read(copied_to, end)])
 
     def tensor(self, start: int, end: int) -> bytes:
-        data_type, payloads, at = 0, [], start
-        while at < end:
-            number, wire_type, value, body, stop = self.field(at, end)
-            if number == _DATA_TYPE and wire_type == 0:
-                data_type = value
-            elif number in (_FLOAT_DATA, _RAW_DATA, _DOUBLE_DATA):
-                payloads.append((number, wire_type, at, body, stop))
-                if len(payloads) > 1:  # written in pieces, which only protobuf can join
+        data_type = 0
+        payload = None
+        for field in self.fields(start, end):
+            if field.number == _DATA_TYPE and field.wire_type == _VARINT:
+                data_type = field.value
+            elif field.number in (_FLOAT_DATA, _RAW_DATA, _DOUBLE_DATA):
+                if payload:  # written in pieces, which only protobuf can join
                     return self.read(start, end)
-            at = stop
-        for number, wire_type, head, body, stop in payloads:
-            if wire_type == 2 and number in (_RAW_DATA, _PACKED_FIELD.get(data_type)):
-                reference = TensorProto(data_location=TensorProto.EXTERNAL)
-                for key, text in (("location", THIS_FILE), ("offset", str(body)), ("length", str(stop - body))):
-                    reference.external_data.add(key=key, value=text)
-                return self.read(start, head) + self.read(stop, end) + reference.SerializeToString()
-        return self.read(start, end)
+                payload = field
+        raw_fields = (_RAW_DATA, _PACKED_FIELD.get(data_type))
+        if payload is None or payload.wire_type != _WITH_LENGTH or payload.number not in raw_fields:
+            return self.read(start, end)
+        reference = TensorProto(data_location=TensorProto.EXTERNAL)
+        reference.external_data.add(key="location", value=THIS_FILE)
+        reference.external_data.add(key="offset", value=str(payload.body))
+        reference.external_data.add(key="length", value=str(payload.stop - payload.body))
+        return self.read(start, payload.start) + self.read(payload.stop, end) + reference.SerializeToString()
 
-    def field(self, start: int, end: int) -> tuple[int, int, int, int, int]:
-        """A field's number, wire type and varint value, and where its body starts and stops."""
+    def fields(self, start: int, end: int) -> Iterator[_Field]:
+        while start < end:
+            field = self.field(start, end)
+            yield field
+            start = field.stop
+
+    def field(self, start: int, end: int) -> _Field:
         self.fields_left -= 1
         if self.fields_left < 0:
             raise WireError("it has more fields than any model")
         head = self.read(start, min(start + 20, end))
         tag, used = _read_varint(head, 0)
-        number, wire_type, value, length = tag >> 3, tag & 7, 0, 0
-        if number == 0 or wire_type not in (0, 1, 2, 5):
+        number, wire_type = divmod(tag, 8)
+        if number == 0 or wire_type not in (_VARINT, _WITH_LENGTH, *_FIXED_BYTES):
             raise WireError(f"byte {start} starts no protobuf field")
-        if wire_type in (0, 2):
-            value, used = _read_varint(head, used)
-            length = value if wire_type == 2 else 0
+        value = 0
+        if wire_type in _FIXED_BYTES:
+            length = _FIXED_BYTES[wire_type]
         else:
-            length = 8 if wire_type == 1 else 4
-        if start + used + length > end:
+            value, used = _read_varint(head, used)
+            length = value if wire_type == _WITH_LENGTH else 0
+        body = start + used
+        if body + length > end:
             raise Truncated(f"a field at byte {start} runs past the end")
-        return number, wire_type, value, start + used, start + used + length
+        return _Field(number, wire_type, value, start, body, body + length)
 
     def read(self, start: int, end: int) -> bytes:
         # Plain reads: a memory map would count the weights as resident, and crash if the file shrank.

@@ -175,7 +175,7 @@ def _range(call: Call) -> list[Fact]:
     except Unknown:
         return [Fact(first_type(call), (None,))]
     count = -((start - limit) // step) if isinstance(step, int) else math.ceil((limit - start) / step)
-    return [Fact(first_type(call), (max(count, 0),))]
+    return [Fact(first_type(call), (max(int(count), 0),))]
 
 
 def _filled(call: Call) -> list[Fact]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
@@ -30,6 +31,7 @@ ALTERNATIVES: dict[Role, tuple[int, ...]] = {
 }
 """Tried in turn when the model cannot run at the default."""
 
+_LARGEST_GUESS = 1 << 20
 _MADE_UP = re.compile(r"unk_+\d+|p2o\.DynamicDimension\.\d+|.*_dynamic_axes_\d+")
 _NUMBERED = re.compile(r"[su]\d+")
 _EXTRA_TOKENS = (0, 1, 2, 5)  # none, a class token, a distillation token too, or a class token and four registers
@@ -39,6 +41,8 @@ _AUDIO = re.compile(r"audio|wav|input_values|speech|pcm")
 
 @dataclass(frozen=True)
 class Axis:
+    """One axis of an input that the model leaves open."""
+
     input: str
     index: int
     symbol: str | None
@@ -66,75 +70,111 @@ class Axis:
 
     @property
     def label(self) -> str:
+        """Its name, or its input and position if nobody named it."""
         return self.symbol if self.symbol and self.named else f"{self.input}[{self.index}]"
 
 
 def refit(role: Role, size: int, one: int, other: int) -> list[int]:
     """Other sizes for an axis that would make two counts agree, if either count grows with it."""
-    found = []
-    for has, needs in ((one, other), (other, one)):
-        for extra in _EXTRA_TOKENS if role == "spatial" else (0,):
-            if min(has, needs) <= extra:
-                break
-            ratio = Fraction(needs - extra, has - extra)
-            side = Fraction(math.isqrt(ratio.numerator), math.isqrt(ratio.denominator))
-            if role == "spatial" and side * side == ratio:  # patches and flattened maps grow with the area
-                found.append(size * side)
-            if not extra:
-                found.append(size * ratio)
-        if role == "sequence":
-            found.append(Fraction(size + needs - has))
-    return [int(fit) for fit in dict.fromkeys(found) if fit.denominator == 1 and 0 < fit < 1 << 20]
+    fits = [*_fits(role, size, has=one, needs=other), *_fits(role, size, has=other, needs=one)]
+    return [int(fit) for fit in dict.fromkeys(fits) if fit.denominator == 1 and 0 < fit < _LARGEST_GUESS]
+
+
+def _fits(role: Role, size: int, has: int, needs: int) -> Iterator[Fraction]:
+    """The sizes at which a count that grows with the axis would go from what it has to what it needs."""
+    for extra in _EXTRA_TOKENS if role == "spatial" else (0,):
+        if min(has, needs) <= extra:
+            break
+        ratio = Fraction(needs - extra, has - extra)
+        side = Fraction(math.isqrt(ratio.numerator), math.isqrt(ratio.denominator))
+        if role == "spatial" and side * side == ratio:  # patches and flattened maps grow with the area
+            yield size * side
+        if not extra:
+            yield size * ratio
+    if role == "sequence":
+        yield Fraction(size + needs - has)
 
 
 def open_axes(model: Model, caches: dict[str, int]) -> list[Axis]:
+    """Every axis of the inputs that has no fixed size. `caches` gives the token axis of each cache input."""
     axes: list[Axis] = []
     for name in model.graph.inputs:
         shape = model.declared_shape(name) or ()
         for index, dim in enumerate(shape):
             if not isinstance(dim, int):
                 axes.append(Axis(name, index, dim, _role(model, name, shape, index, caches)))
-    # Some exports give the new tokens, the cache and the mask one name, though their lengths differ.
-    new = {axis.symbol for axis in axes if axis.role == "sequence"}
-    axes = [replace(a, symbol=None) if a.role in ("past", "total") and a.symbol in new else a for a in axes]
-    first: dict[str | None, Role] = {}
-    return [replace(a, role=first.setdefault(a.symbol, a.role)) if a.symbol else a for a in axes]
+    return _one_role_per_symbol(_apart_from_new_tokens(axes))
+
+
+def _apart_from_new_tokens(axes: list[Axis]) -> list[Axis]:
+    """Some exports give the new tokens, the cache and the mask one name, though their lengths differ."""
+    of_new_tokens = {axis.symbol for axis in axes if axis.role == "sequence"}
+    misnamed = {axis for axis in axes if axis.role in ("past", "total") and axis.symbol in of_new_tokens}
+    return [replace(axis, symbol=None) if axis in misnamed else axis for axis in axes]
+
+
+def _one_role_per_symbol(axes: list[Axis]) -> list[Axis]:
+    first_role = {axis.symbol: axis.role for axis in reversed(axes)}
+    return [replace(axis, role=first_role[axis.symbol]) if axis.symbol else axis for axis in axes]
 
 
 def _role(model: Model, name: str, shape: tuple[Dim, ...], index: int, caches: dict[str, int]) -> Role:
-    symbol, lower, rank = str(shape[index] or "").lower(), name.lower(), len(shape)
+    """What an axis stands for. The graph's caches say most, then the names, and last the position."""
+    symbol = str(shape[index] or "").lower()
+    if name in caches:
+        return _role_in_cache(symbol, shape, index, token_axis=caches[name])
+    if "batch" in symbol:
+        return "batch"
+    rank = len(shape)
+    is_last = index == rank - 1
+    is_own_mask = "mask" in name.lower() and "encoder" not in name.lower()
+    if caches and is_own_mask and is_last and rank > 1:
+        return "total"
+    if role := _role_by_symbol(symbol):
+        return role
     floating = dtypes.is_float(model.declared_dtype(name))
-    if "head" in symbol and name in caches:
+    if floating and rank <= 3 and is_last and _AUDIO.search(name.lower()):
+        return "samples"
+    if _LENGTH.search(symbol):
+        return "frames" if rank == 5 else "sequence"
+    return _role_by_position(shape, index, floating)
+
+
+def _role_in_cache(symbol: str, shape: tuple[Dim, ...], index: int, token_axis: int) -> Role:
+    if "head" in symbol:
         return "channels"  # also where the heads are merged with the batch
     if "batch" in symbol:
         return "batch"
-    if name in caches:
-        if index == caches[name]:
-            return "past"
-        # Its first other open axis is the batch. Later ones are the heads and their width.
-        earlier = any(not isinstance(dim, int) for at, dim in enumerate(shape[:index]) if at != caches[name])
-        return "channels" if earlier or index == rank - 1 else "batch"
-    if caches and index == rank - 1 and "mask" in lower and "encoder" not in lower and rank > 1:
-        return "total"
+    if index == token_axis:
+        return "past"
+    # Its first other open axis is the batch. Later ones are the heads and their width.
+    follows_batch = any(not isinstance(dim, int) for at, dim in enumerate(shape[:index]) if at != token_axis)
+    return "channels" if follows_batch or index == len(shape) - 1 else "batch"
+
+
+def _role_by_symbol(symbol: str) -> Role | None:
     if "total" in symbol or ("past" in symbol and "+" in symbol):
         return "total"
     if "past" in symbol:
         return "past"
     if "channel" in symbol:
         return "channels"
-    if re.search("height|width", symbol) or symbol in ("h", "w"):
+    if "height" in symbol or "width" in symbol or symbol in ("h", "w"):
         return "spatial"
-    if floating and rank <= 3 and index == rank - 1 and _AUDIO.search(lower):
-        return "samples"
-    if _LENGTH.search(symbol):
-        return "frames" if rank == 5 else "sequence"
+    return None
+
+
+def _role_by_position(shape: tuple[Dim, ...], index: int, floating: bool) -> Role:
+    rank = len(shape)
     batch_is_named = any("batch" in str(dim).lower() for dim in shape)
     if index == 0 and not batch_is_named:
         return "batch"
-    if rank == 3 and index == 1 and isinstance(shape[0], int) and shape[0] > 1 and floating:
-        return "batch"  # a recurrent state: layers, batch, width
-    if rank >= 4:
-        if index == 1 and shape[-1] not in (1, 3, 4):
-            return "channels"
-        return "frames" if rank == 5 and index == 2 else "spatial"
-    return "sequence"
+    is_recurrent_state = floating and rank == 3 and isinstance(shape[0], int) and shape[0] > 1  # layers, batch, width
+    if is_recurrent_state and index == 1:
+        return "batch"
+    if rank < 4:
+        return "sequence"
+    channels_are_last = shape[-1] in (1, 3, 4)
+    if index == 1 and not channels_are_last:
+        return "channels"
+    return "frames" if rank == 5 and index == 2 else "spatial"

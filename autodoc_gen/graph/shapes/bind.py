@@ -23,33 +23,41 @@ _UNKNOWN = Fact()
 
 @dataclass(frozen=True)
 class Binding:
+    """A model at one set of input shapes: the facts of its values, and the work of its nodes."""
+
     choice: Choice
     request: Request
     facts: dict[str, Fact]
     tally: Tally
 
     def fact(self, value: str) -> Fact:
-        """A value in a branch that does not run has no facts."""
+        """What is known of a value. Of one in a branch that does not run, nothing is."""
         return self.facts.get(value, _UNKNOWN)
 
     def work(self, node: Node) -> Work:
+        """How often a node runs in one call, and its arithmetic over all those runs."""
         return self.tally.work.get(node, Work())
 
     def call(self, node: Node) -> Call:
+        """A node with the facts of its inputs and outputs, as the operator table's rules take it."""
         call = ops.of(node).call(node, [self.fact(name) if name else None for name in node.inputs])
         call.outputs = [self.fact(name) for name in node.outputs]
         return call
 
     @property
     def batch_size(self) -> int:
+        """The batch size that the figures are for."""
         return int(self.choice.batch * self.choice.stretch)
 
     @property
     def complete(self) -> bool:
+        """Whether every node that runs could be counted."""
         return all(work.counted for work in self.tally.work.values())
 
 
 class Binder:
+    """Binds one model to input shapes. It holds what does not depend on them."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.flow = Flow(model)
@@ -61,21 +69,12 @@ class Binder:
     def bind(self, request: Request) -> Binding:
         """Bind to what was asked for, or raise if the model cannot run so although it can otherwise."""
         binding = self._search(request)
-        for name in self.model.graph.inputs:
-            if impossible(shape := binding.fact(name).shape):
-                cause = f"input '{name}' would be {shape_text(shape)}, which no array can be"
-                raise AutodocError(f"{self.model.path}: {cause}. Give smaller sizes, or export the model again.")
-        failures = binding.tally.mismatches
-        if not failures or (binding.choice.guessed.issuperset(binding.choice.sizes) and not binding.choice.undeclared):
-            return binding
-        usual = self._search(Request())
-        if failures[0].node in {gap.node for gap in usual.tally.mismatches}:
-            return binding  # the node is at fault, not the shapes
-        _, node, detail, _ = failures[0]
-        given, works = (some(self.input_shapes(b), 4) for b in (binding, usual))
-        where = f"node '{node.name}' ({node.op_type})" if node else "a node"
-        remedy = f"It runs with {works}." if usual.complete else "Give other shapes."
-        raise AutodocError(f"{self.model.path}: the model cannot run with {given}: at {where}, {detail}. {remedy}")
+        self._check_inputs(binding)
+        choice = binding.choice
+        user_gave_sizes = choice.undeclared or not choice.guessed.issuperset(choice.sizes)
+        if binding.tally.mismatches and user_gave_sizes:
+            self._blame_given_sizes(binding)
+        return binding
 
     def vary(self, binding: Binding, changes: Mapping[str, int]) -> Binding | None:
         """The same model with other sizes for some groups of axes, or None if it cannot be counted at them."""
@@ -87,7 +86,27 @@ class Binder:
         return self._walk(binding.choice, binding.request, Trace(events))
 
     def input_shapes(self, binding: Binding) -> list[str]:
+        """Each input's name and shape, as text."""
         return [f"{name} = {shape_text(binding.fact(name).shape)}" for name in self.model.graph.inputs]
+
+    def _check_inputs(self, binding: Binding) -> None:
+        for name in self.model.graph.inputs:
+            shape = binding.fact(name).shape
+            if impossible(shape):
+                cause = f"input '{name}' would be {shape_text(shape)}, which no array can be"
+                raise AutodocError(f"{self.model.path}: {cause}. Give smaller sizes, or export the model again.")
+
+    def _blame_given_sizes(self, binding: Binding) -> None:
+        """Raise, unless the node that fails does so at the default sizes too, and so is itself at fault."""
+        failure = binding.tally.mismatches[0]
+        usual = self._search(Request())
+        if failure.node in {gap.node for gap in usual.tally.mismatches}:
+            return
+        node = failure.node
+        where = f"node '{node.name}' ({node.op_type})" if node else "a node"
+        cause = f"the model cannot run with {some(self.input_shapes(binding), 4)}: at {where}, {failure.detail}"
+        remedy = f"It runs with {some(self.input_shapes(usual), 4)}." if usual.complete else "Give other shapes."
+        raise AutodocError(f"{self.model.path}: {cause}. {remedy}")
 
     def _search(self, request: Request) -> Binding:
         widths = [axis for axis in self.chooser.axes if axis.input in self.caches and axis.role == "channels"]
@@ -100,22 +119,26 @@ class Binder:
         return self._refine(request, {axis.group: probe.choice.sizes[axis] for axis in widths})
 
     def _refine(self, request: Request, guesses: dict[str, int]) -> Binding:
-        """Start from the default sizes, and while a node fails, try others that get further."""
-        best, tries = self._walk(self.chooser.choose(request, guesses), request), 0
-        first = best
-        while best.tally.mismatches:
-            for change in self._other_guesses(best):
-                if (tries := tries + 1) > _MOST_GUESSES:
-                    return first
-                trial = self._walk(self.chooser.choose(request, guesses | change), request)
-                if self._progress(trial) > self._progress(best):
-                    best, guesses = trial, guesses | change
-                    break
-            else:
-                return first
-        return best
+        """Start from the default sizes, and while a node fails, try others that get further.
+
+        If none get through, the first binding is returned, since its failure is the easiest to understand.
+        """
+        first = self._walk(self.chooser.choose(request, guesses), request)
+        best = first
+        changes = self._other_guesses(best)
+        for _ in range(_MOST_GUESSES):
+            change = next(changes, None) if best.tally.mismatches else None
+            if change is None:
+                break
+            trial = self._walk(self.chooser.choose(request, guesses | change), request)
+            if self._progress(trial) > self._progress(best):
+                best = trial
+                guesses = guesses | change
+                changes = self._other_guesses(best)
+        return first if best.tally.mismatches else best
 
     def _progress(self, binding: Binding) -> int:
+        """The number of nodes ahead of the first that fails."""
         return min((self._order[gap.node] for gap in binding.tally.mismatches if gap.node), default=len(self._order))
 
     def _other_guesses(self, binding: Binding) -> Iterator[dict[str, int]]:
@@ -144,9 +167,12 @@ class Binder:
             return Fact(kind="sequence")
         if annotation.HasField("map_type"):
             return Fact(kind="opaque")
-        dtype, shape = self.model.declared_dtype(name), choice.shape(self.model, name)
+        dtype = self.model.declared_dtype(name)
+        shape = choice.shape(self.model, name)
         example = request.example.get(name)
         if example is None or name not in self.flow.needed or example.size > limits.FOLDED_ELEMENTS:
             return Fact(dtype, shape)
-        usable = dtypes.bits(dtype) >= 8 and example.dtype.kind in "biuf" and shape in (example.shape, ())
-        return Fact(dtype, shape, example.astype(dtypes.to_numpy(dtype)).reshape(shape or ()) if usable else None)
+        numeric = dtypes.is_plain_number(dtype) and dtypes.bits(dtype) >= 8 and example.dtype.kind in "biuf"
+        if not numeric or shape not in (example.shape, ()):
+            return Fact(dtype, shape)
+        return Fact(dtype, shape, example.astype(dtypes.to_numpy(dtype)).reshape(shape or ()))

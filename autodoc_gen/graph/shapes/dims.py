@@ -10,9 +10,14 @@ from autodoc_gen.graph.facts import shape_text
 from autodoc_gen.graph.model import Model
 from autodoc_gen.graph.shapes.axes import DEFAULTS, Axis
 
+_TOKEN_WORDS = ("decoder_input", "input_ids", "embeds", "token")
+"""What the name of the input that takes new tokens may hold, the most telling first."""
+
 
 @dataclass(frozen=True)
 class Request:
+    """The sizes that the user asked for."""
+
     batch_size: int | None = None
     dims: Mapping[str, int] = field(default_factory=dict)
     input_shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
@@ -25,13 +30,17 @@ class Request:
 
     @property
     def explicit_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shapes given for this model's inputs, outright or by an example."""
         return {name: array.shape for name, array in self.example.items()} | dict(self.input_shapes)
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A size for every open axis of the inputs."""
+
     sizes: dict[Axis, int]
     guessed: frozenset[Axis]
+    """The axes whose size the user did not give."""
     undeclared: dict[str, tuple[int, ...]]
     """Shapes given for inputs that declare none."""
     batch: int
@@ -40,6 +49,7 @@ class Choice:
     """The batch that was asked for over the one that the model fixes."""
 
     def shape(self, model: Model, name: str) -> tuple[int, ...] | None:
+        """An input's shape, or None if it declares none and was given none."""
         declared = model.declared_shape(name)
         if declared is None:
             return self.undeclared.get(name)
@@ -47,40 +57,45 @@ class Choice:
         return tuple(dim if isinstance(dim, int) else chosen[index] for index, dim in enumerate(declared))
 
     def of(self, group: str) -> int | None:
+        """The size of a group of axes, or None if the model has no such group."""
         return next((size for axis, size in self.sizes.items() if axis.group == group), None)
 
 
 class Chooser:
+    """Chooses sizes for the open axes of one model. `tokens` is the input that takes new tokens."""
+
     def __init__(self, model: Model, axes: list[Axis], caches: dict[str, int]) -> None:
-        self.model, self.axes, self.caches = model, axes, caches
+        self.model = model
+        self.axes = axes
+        self.caches = caches
         self.tokens = self._token_input()
 
     def choose(self, request: Request, guesses: Mapping[str, int]) -> Choice:
-        """`guesses` replace the default sizes of some groups of axes."""
+        """Sizes for a request. `guesses` replace the default sizes of some groups of axes."""
         given = self._given(request)
-        by_role = {axis.role: size for axis, size in reversed(given.items())}
-        for axis in self.axes:
-            if axis.role in by_role and (not axis.named or axis.role in ("batch", "past", "total")):
-                given.setdefault(axis, by_role[axis.role])
+        self._share_by_role(given)
         sizes = {axis: given.get(axis, guesses.get(axis.group, DEFAULTS[axis.role])) for axis in self.axes}
-        self._reconcile(sizes, given, "past" in guesses)
+        self._reconcile(sizes, given, keep_past="past" in guesses)
         guessed = frozenset(sizes.keys() - given.keys())
         shapes = {**request.shared_shapes, **request.explicit_shapes}
-        undeclared = {n: s for n, s in shapes.items() if self.model.declared_shape(n) is None}
-        if batches := [size for axis, size in sizes.items() if axis.role == "batch"]:
-            return Choice(sizes, guessed, undeclared, batches[0])
-        fixed = self._fixed_batch(undeclared)
-        if request.batch_size and not fixed:
+        undeclared = {name: shape for name, shape in shapes.items() if self.model.declared_shape(name) is None}
+
+        open_batches = [size for axis, size in sizes.items() if axis.role == "batch"]
+        if open_batches:
+            return Choice(sizes, guessed, undeclared, open_batches[0])
+        fixed_batch = self._fixed_batch(undeclared)
+        if fixed_batch:
+            wanted = request.batch_size or request.shared_batch_size or fixed_batch
+            return Choice(sizes, guessed, undeclared, fixed_batch, stretch=Fraction(wanted, fixed_batch))
+        if request.batch_size:
             raise self._error("has no batch axis that its inputs share, so --batch-size cannot apply")
-        wanted = request.batch_size or request.shared_batch_size
-        return Choice(
-            sizes, guessed, undeclared, fixed or 1, Fraction(wanted, fixed) if wanted and fixed else Fraction(1)
-        )
+        return Choice(sizes, guessed, undeclared, batch=1)
 
     def vary(self, choice: Choice, changes: Mapping[str, int]) -> Choice:
         """The same choice with other sizes for some groups of axes. The total length follows."""
         sizes = {axis: changes.get(axis.group, size) for axis, size in choice.sizes.items()}
-        self._reconcile(sizes, {axis: size for axis, size in sizes.items() if axis.role != "total"}, True)
+        kept = {axis: size for axis, size in sizes.items() if axis.role != "total"}
+        self._reconcile(sizes, kept, keep_past=True)
         batch = changes["batch"] if "batch" in changes and choice.of("batch") else choice.batch
         return Choice(sizes, choice.guessed, choice.undeclared, batch, choice.stretch)
 
@@ -93,93 +108,139 @@ class Chooser:
 
     @property
     def token_axis(self) -> Axis | None:
+        """The axis that counts new tokens, unless the model fixes it."""
         return next((axis for axis in self.axes if axis.input == self.tokens and axis.role == "sequence"), None)
 
     def _token_input(self) -> str:
         names = [name for name in self.model.graph.inputs if name not in self.caches]
-        likely = [n for word in ("decoder_input", "input_ids", "embeds", "token") for n in names if word in n]
-        return (likely or [name for name in names if "mask" not in name] or [""])[0]
+        likely = [name for word in _TOKEN_WORDS for name in names if word in name]
+        possible = [name for name in names if "mask" not in name]
+        return next(iter(likely + possible), "")
 
     def _given(self, request: Request) -> dict[Axis, int]:
-        symbols = list(dict.fromkeys(axis.symbol for axis in self.axes if axis.symbol))
-        if strangers := [name for name in request.dims if name not in symbols]:
-            name = strangers[0]
-            has = f"Its dimensions are: {some(symbols, 20)}.{did_you_mean(name, symbols)}"
-            raise self._error(f"has no dimension named '{name}'", has if symbols else "")
+        """The sizes that a request sets: by a shape, else by a name or as the batch, else for the whole site."""
+        self._check_names(request)
         shapes = request.explicit_shapes
         for name, shape in shapes.items():
             self._check_shape(name, shape, request)
         given = {axis: shapes[axis.input][axis.index] for axis in self.axes if axis.input in shapes}
-        for axis, size in given.items():
+        self._check_agreement(given, request)
+        by_symbol = {axis.symbol: size for axis, size in given.items() if axis.symbol} | dict(request.dims)
+        batch = self._batch_size(given, by_symbol, request)
+        for axis in self.axes:
+            size = by_symbol.get(axis.symbol or "", batch if axis.role == "batch" else None)
+            if size is None:
+                size = _shared_size(axis, request)
+            if size is not None:
+                given.setdefault(axis, size)
+        return given
+
+    def _share_by_role(self, given: dict[Axis, int]) -> None:
+        """The first size given for a role also goes to the axes of that role that no name tells apart."""
+        by_role = {axis.role: size for axis, size in reversed(given.items())}
+        for axis in self.axes:
+            follows_role = not axis.named or axis.role in ("batch", "past", "total")
+            if follows_role and axis.role in by_role:
+                given.setdefault(axis, by_role[axis.role])
+
+    def _batch_size(self, given: Mapping[Axis, int], by_symbol: Mapping[str, int], request: Request) -> int | None:
+        """The size for batch axes that nothing else sets. A site's applies only if the model is given none."""
+        symbols = {axis.symbol for axis in self.axes if axis.role == "batch"}
+        named = {size for symbol, size in by_symbol.items() if symbol in symbols}
+        if request.batch_size:
+            if named - {request.batch_size}:
+                raise self._error(f"is given a batch size of {request.batch_size} and of {max(named)}", "Drop one.")
+            return request.batch_size
+        is_set = named or any(axis.role == "batch" for axis in given)
+        return None if is_set else request.shared_batch_size
+
+    def _check_names(self, request: Request) -> None:
+        symbols = list(dict.fromkeys(axis.symbol for axis in self.axes if axis.symbol))
+        for name in request.dims:
+            if name not in symbols:
+                remedy = f"Its dimensions are: {some(symbols, 20)}.{did_you_mean(name, symbols)}" if symbols else ""
+                raise self._error(f"has no dimension named '{name}'", remedy)
+
+    def _check_agreement(self, from_shapes: Mapping[Axis, int], request: Request) -> None:
+        """Refuse a size, given by name or as the batch, that a given shape contradicts."""
+        for axis, size in from_shapes.items():
             asked = request.dims.get(axis.symbol or "", request.batch_size if axis.role == "batch" else None)
             if asked not in (None, size):
-                shape = shapes[axis.input]
-                raise self._error(
-                    f"is given {axis.label} = {asked} and '{axis.input}' = {shape_text(shape)}", "Drop one."
-                )
-        known = {axis.symbol: size for axis, size in given.items() if axis.symbol} | dict(request.dims)
-        batches = {known[axis.symbol] for axis in self.axes if axis.role == "batch" and axis.symbol in known}
-        if request.batch_size and batches - {request.batch_size}:
-            raise self._error(f"is given a batch size of {request.batch_size} and of {max(batches)}", "Drop one.")
-        batch_is_set = bool(batches) or any(axis.role == "batch" for axis in given)
-        batch = request.batch_size or (None if batch_is_set else request.shared_batch_size)
-        for axis in self.axes:
-            asked = known.get(axis.symbol or "", batch if axis.role == "batch" else None)
-            shape = request.shared_shapes.get(axis.input, ())
-            fallback = shape[axis.index] if axis.index < len(shape) else request.shared_dims.get(axis.symbol or "")
-            asked = fallback if asked is None else asked
-            if asked is not None:
-                given.setdefault(axis, asked)
-        return given
+                shape = shape_text(request.explicit_shapes[axis.input])
+                raise self._error(f"is given {axis.label} = {asked} and '{axis.input}' = {shape}", "Drop one.")
 
     def _check_shape(self, name: str, shape: tuple[int, ...], request: Request) -> None:
         inputs = self.model.graph.inputs
         if name not in inputs:
-            raise self._error(
-                f"has no input named '{name}'", f"Its inputs are: {some(inputs)}.{did_you_mean(name, inputs)}"
-            )
+            remedy = f"Its inputs are: {some(inputs)}.{did_you_mean(name, inputs)}"
+            raise self._error(f"has no input named '{name}'", remedy)
         if name in request.example and request.example[name].shape != shape:
             example = shape_text(request.example[name].shape)
             raise self._error(f"is given {shape_text(shape)} for '{name}', but its example is {example}", "Drop one.")
         declared = self.model.declared_shape(name)
-        if declared is None or (not declared and shape == (1,)):
+        is_boxed_scalar = declared == () and shape == (1,)
+        if declared is None or is_boxed_scalar:
             return
-        wrong = [
-            i
-            for i, (dim, size) in enumerate(zip(declared, shape, strict=False))
-            if isinstance(dim, int) and dim != size
-        ]
-        if wrong or len(declared) != len(shape):
-            remedy = "Use --batch-size to change a fixed batch." if wrong == [0] else "Give a shape that fits it."
+        pairs = enumerate(zip(declared, shape, strict=False))
+        wrong_axes = [axis for axis, (dim, size) in pairs if isinstance(dim, int) and dim != size]
+        if wrong_axes or len(declared) != len(shape):
+            remedy = "Use --batch-size to change a fixed batch." if wrong_axes == [0] else "Give a shape that fits it."
             raise self._error(f"takes {shape_text(declared)} for input '{name}', not {shape_text(shape)}", remedy)
 
     def _reconcile(self, sizes: dict[Axis, int], given: Mapping[Axis, int], keep_past: bool) -> None:
         """Make past + new = total, by changing only what the user left open."""
-        pasts, totals = ([axis for axis in self.axes if axis.role == role] for role in ("past", "total"))
-        if not pasts:
-            fixed = [(self.model.declared_shape(name) or ())[axis] for name, axis in self.caches.items()]
-            if fixed and isinstance(fixed[0], int):
-                sizes |= {axis: fixed[0] + self.new_tokens(sizes) for axis in totals if axis not in given}
-            return
-        past, total = sizes[pasts[0]], given.get(totals[0]) if totals else None
-        if total is not None and self.token_axis and self.token_axis not in given:
-            new = total - past if pasts[0] in given else min(total, sizes[self.token_axis])
-            sizes |= {axis: max(new, 1) for axis in self.axes if axis.group == self.token_axis.group}
-        new = self.new_tokens(sizes)
-        if pasts[0] not in given and total is not None:
-            past = max(total - new, 0)
-        elif pasts[0] not in given and not self.token_axis and not keep_past:
-            past = max(DEFAULTS["total"] - new, 0)  # a model that takes one token is run well into its text
+        pasts = [axis for axis in self.axes if axis.role == "past"]
+        totals = [axis for axis in self.axes if axis.role == "total"]
+        if pasts:
+            total = given.get(totals[0]) if totals else None
+            past = self._split_tokens(sizes, given, pasts[0], total, keep_past)
+        else:
+            fixed_past = self._fixed_past()
+            if fixed_past is None:
+                return
+            past = fixed_past
         sizes |= {axis: past for axis in pasts if axis not in given}
-        sizes |= {axis: past + new for axis in totals if axis not in given}
+        sizes |= {axis: past + self.new_tokens(sizes) for axis in totals if axis not in given}
+
+    def _split_tokens(
+        self, sizes: dict[Axis, int], given: Mapping[Axis, int], past_axis: Axis, total: int | None, keep_past: bool
+    ) -> int:
+        """The number of past tokens. If a total is given and the new tokens are not, they are fitted to it too."""
+        past = sizes[past_axis]
+        token_axis = self.token_axis
+        if total is not None and token_axis and token_axis not in given:
+            new = total - past if past_axis in given else min(total, sizes[token_axis])
+            sizes |= {axis: max(new, 1) for axis in self.axes if axis.group == token_axis.group}
+        if past_axis in given:
+            return past
+        if total is not None:
+            return max(total - self.new_tokens(sizes), 0)
+        if token_axis or keep_past:
+            return past
+        return max(DEFAULTS["total"] - self.new_tokens(sizes), 0)  # a model of one token is run well into its text
+
+    def _fixed_past(self) -> int | None:
+        """The length of the cache, where the model fixes it."""
+        lengths = [(self.model.declared_shape(name) or ())[axis] for name, axis in self.caches.items()]
+        return lengths[0] if lengths and isinstance(lengths[0], int) else None
 
     def _fixed_batch(self, undeclared: Mapping[str, tuple[int, ...]]) -> int | None:
+        """The leading size that all inputs of several axes share."""
         shapes = [self.model.declared_shape(name) or undeclared.get(name, ()) for name in self.model.graph.inputs]
         batched = [shape for shape in shapes if len(shape) > 1]
         first = batched[0][0] if batched else None
+        if not isinstance(first, int) or first == 0:
+            return None
         # A recurrent state has its batch on the second axis.
-        return first if isinstance(first, int) and first and all(first in shape[:2] for shape in batched) else None
+        return first if all(first in shape[:2] for shape in batched) else None
 
     def _error(self, cause: str, remedy: str = "") -> AutodocError:
         shapes = (f"{name} {shape_text(self.model.declared_shape(name))}" for name in self.model.graph.inputs)
-        return AutodocError(f"{self.model.path}: the model {cause}. {remedy or f'Its inputs are: {some(shapes)}.'}")
+        remedy = remedy or f"Its inputs are: {some(shapes)}."
+        return AutodocError(f"{self.model.path}: the model {cause}. {remedy}")
+
+
+def _shared_size(axis: Axis, request: Request) -> int | None:
+    """The size that a whole site sets for an axis."""
+    shape = request.shared_shapes.get(axis.input, ())
+    return shape[axis.index] if axis.index < len(shape) else request.shared_dims.get(axis.symbol or "")

@@ -51,7 +51,8 @@ def _by_reference(call: Call) -> list[Array]:
     feeds = {name: fact.exact() for name, fact in zip(names, call.raw, strict=True) if fact}
     outputs = [f"out{index}" for index in range(len(node.outputs))]
     proto = NodeProto(op_type=node.op_type, input=names, output=outputs, attribute=node.attributes.values())
-    ins, outs = ([helper.make_empty_tensor_value_info(name) for name in side] for side in (feeds, outputs))
+    ins = [helper.make_empty_tensor_value_info(name) for name in feeds]
+    outs = [helper.make_empty_tensor_value_info(name) for name in outputs]
     # Given a bare node, the evaluator would ignore the opset.
     model = helper.make_model(
         helper.make_graph([proto], "fold", ins, outs), opset_imports=[helper.make_opsetid("", node.opset)]

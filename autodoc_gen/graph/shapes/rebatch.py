@@ -35,7 +35,7 @@ def stretch(flow: Flow, facts: dict[str, Fact], tally: Tally, batch: int, factor
 def _find(fact: Fact, batch: int, hint: int) -> int | None:
     """The axis that holds the batch, perhaps merged with others: the likely one if it can, else the first."""
     able = [axis for axis, size in enumerate(fact.shape or ()) if size and size % batch == 0]
-    return hint if hint in able else able[0] if able else None
+    return hint if hint in able else next(iter(able), None)
 
 
 def _follow(node: Node, before: Fact, axis: int, after: Fact) -> int:

@@ -7,6 +7,8 @@ from autodoc_gen.graph.model import Node
 
 
 class Work(NamedTuple):
+    """The arithmetic of one node, over all its runs in a call."""
+
     runs: int = 0
     macs: int = 0
     flops: int = 0
@@ -26,6 +28,8 @@ class Gap(NamedTuple):
 
 @dataclass
 class Tally:
+    """The work of each node of a graph. Dicts of None are sets that keep their order."""
+
     work: dict[Node, Work] = field(default_factory=dict)
     gaps: dict[Gap, None] = field(default_factory=dict)
     assumed: dict[Node, str] = field(default_factory=dict)
@@ -34,6 +38,7 @@ class Tally:
     """Those of them whose other branch cannot run on these shapes."""
 
     def add(self, other: "Tally", times: int = 1) -> None:
+        """Add the tally of a subgraph that runs so many times."""
         if not times:
             return
         for node, work in other.work.items():
@@ -47,8 +52,10 @@ class Tally:
 
     @property
     def cost(self) -> tuple[int, int]:
+        """All multiply-accumulates, and all other arithmetic."""
         return sum(work.macs for work in self.work.values()), sum(work.flops for work in self.work.values())
 
     @property
     def mismatches(self) -> list[Gap]:
+        """The nodes that cannot run on these shapes, in order."""
         return [gap for gap in self.gaps if gap.cause == "mismatch"]

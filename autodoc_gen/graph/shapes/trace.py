@@ -11,6 +11,8 @@ Event = tuple[str, list[tuple[int, ...]]]
 
 
 class Trace:
+    """The events of one run, by node. Each is used up when the walk reaches it."""
+
     def __init__(self, events: Iterable[Event]) -> None:
         self._events: dict[str, deque[tuple[int, list[tuple[int, ...]]]]] = defaultdict(deque)
         for order, (name, shapes) in enumerate(events):
@@ -26,4 +28,6 @@ class Trace:
         finished = self._events.get(owner.name)
         if not finished or all(ops.of(node).constant for node in graph.nodes):
             return None
-        return any((events := self._events.get(node.name)) and events[0][0] < finished[0][0] for node in graph.nodes)
+        owner_finished_at, _ = finished[0]
+        queues = filter(None, (self._events.get(node.name) for node in graph.nodes))
+        return any(events[0][0] < owner_finished_at for events in queues)
