@@ -4,109 +4,129 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 
-import numpy as np
-
-from autodoc_gen.analysis.blocks.block import Block
+from autodoc_gen.analysis.blocks.block import Block, Details, multiplies_activations
+from autodoc_gen.analysis.blocks.masks import is_causal
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.facts import Mismatch, Unknown
-from autodoc_gen.graph.flow import Origin
 from autodoc_gen.graph.logical.layers import Layer, between, ordered
 from autodoc_gen.graph.logical.view import View
-from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.shapes.bind import Binding
-from autodoc_gen.graph.stored import Stored
 
-_REACH = 24
-_MASK_REACH = 400
-_COMPARISONS = ("Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+# Limits on the searches, which keep the whole analysis linear.
+_MOST_STEPS = 8
+_MOST_LAYERS_A_STEP = 24
+_MOST_FEEDING_LAYERS = 240
 
 
 def find_attention(view: View, binding: Binding) -> Iterator[Block]:
-    learnt: set[Layer] = set()  # what has passed through weights, unlike masks and positions
-    for layer in view.layers:
-        if layer.weights or not learnt.isdisjoint(layer.inputs):
-            learnt.add(layer)
+    """A block for each fused attention operator, and for each Softmax between two products of activations."""
+    learnt = _after_weights(view)
     for layer in view.layers:
         if layer.family == "attention":
-            core, details = [layer], _fused_details(binding, layer)
-        elif layer.op == "Softmax" and (scores := _product(layer, _sources)) and (mix := _product(layer, _users)):
-            core, details = [scores, *between(scores, mix)], _details(view, binding, scores, layer)
+            core = [layer]
+            details = _fused_details(binding, layer)
+        elif core := _spelled_out_core(layer):
+            details = _spelled_out_details(view, binding, scores=core[0], softmax=layer)
         else:
             continue
-        upstream = [] if layer.weights else _feeding(core, learnt)
-        layers = ordered([*upstream, *core, *_output_projection(core[-1])])
-        sources = {source for step in upstream if step.linear for source in step.inputs}
-        details["cross"] = len(sources) > 1 and _differ_in_origin(sources)
+        holds_projections = bool(layer.weights)
+        feeding = [] if holds_projections else _feeding(core, learnt)
+        layers = ordered([*feeding, *core, *_output_projection(core[-1])])
+        details["cross"] = _is_cross(feeding)
         if "heads" in details:
-            if details.get("kv_heads", details["heads"]) == details["heads"]:
-                details["kv_heads"] = _kv_heads(binding, upstream, details["heads"], details["head_width"])
-            last = binding.fact(layers[-1].output).shape
-            projected = layers[-1].op == "MatMul" and layers[-1].weights and last and last[-1]
-            details["width"] = projected or details["heads"] * details["head_width"]
+            heads = details["heads"]
+            if details.get("kv_heads", heads) == heads:
+                details["kv_heads"] = _kv_heads(binding, feeding, heads, details["head_width"])
+            details["width"] = _projected_width(binding, layers[-1]) or heads * details["head_width"]
         yield Block("attention", "Cross-attention" if details["cross"] else "Attention", layers, details)
 
 
-def _sources(layer: Layer) -> list[Layer]:
-    return layer.inputs
+def _after_weights(view: View) -> set[Layer]:
+    """The layers whose values have passed through weights, unlike masks and positions."""
+    learnt: set[Layer] = set()
+    for layer in view.layers:
+        if layer.weights or not learnt.isdisjoint(layer.inputs):
+            learnt.add(layer)
+    return learnt
 
 
-def _users(layer: Layer) -> list[Layer]:
-    return layer.users
+def _spelled_out_core(softmax: Layer) -> list[Layer]:
+    """From the product that makes the scores to the one that mixes the values. Empty if this is no such Softmax."""
+    if softmax.op != "Softmax":
+        return []
+    scores = _nearest_product(softmax, lambda layer: layer.inputs)
+    mixing = _nearest_product(softmax, lambda layer: layer.users)
+    return [scores, *between(scores, mixing)] if scores and mixing else []
 
 
-def _product(start: Layer, step: Callable[[Layer], list[Layer]]) -> Layer | None:
+def _nearest_product(start: Layer, neighbours: Callable[[Layer], list[Layer]]) -> Layer | None:
     """The nearest product of two activations in one direction, before any other heavy layer."""
     level = [start]
-    for _ in range(_REACH // 3):
-        level = list(dict.fromkeys(other for layer in level for other in step(layer)))[:_REACH]
-        if found := next((layer for layer in level if layer.family == "matrix" and not layer.weights), None):
-            return found
+    for _ in range(_MOST_STEPS):
+        reached = dict.fromkeys(other for layer in level for other in neighbours(layer))
+        level = list(reached)[:_MOST_LAYERS_A_STEP]
+        for layer in level:
+            if multiplies_activations(layer):
+                return layer
         level = [layer for layer in level if not layer.weights and layer.op != "Softmax"]
     return None
 
 
 def _feeding(core: list[Layer], learnt: set[Layer]) -> list[Layer]:
     """The layers that feed the core and nothing else, back to the projections."""
-    inside, found = set(core), list[Layer]()
-    heap = sorted({(-source.index, source) for layer in core for source in layer.inputs})
-    while heap and len(found) < 10 * _REACH:
-        layer = heapq.heappop(heap)[1]
-        if layer in inside or layer not in learnt or layer.family == "embedding" or not inside.issuperset(layer.users):
+    inside = set(core)
+    found: list[Layer] = []
+    latest_first = sorted({(-source.index, source) for layer in core for source in layer.inputs})
+    while latest_first and len(found) < _MOST_FEEDING_LAYERS:
+        _, layer = heapq.heappop(latest_first)
+        if layer in inside or layer not in learnt or layer.family == "embedding":
+            continue
+        if not inside.issuperset(layer.users):
             continue
         inside.add(layer)
         found.append(layer)
-        for source in () if layer.linear else layer.inputs:
-            heapq.heappush(heap, (-source.index, source))
+        if not layer.linear:
+            for source in layer.inputs:
+                heapq.heappush(latest_first, (-source.index, source))
     return found if any(layer.linear for layer in found) else []
 
 
 def _output_projection(last: Layer) -> list[Layer]:
-    path: list[Layer] = []
-    while (user := last.only_user) and (user.linear or user.family in ("view", "movement") or _adds_positions(user)):
-        path.append(last := user)
-        if user.linear:
+    """The projection after the core, with the light layers before it. Empty if there is none."""
+    path = []
+    layer = last.only_user
+    while layer:
+        path.append(layer)
+        if layer.linear:
             return path
+        if layer.family not in ("view", "movement") and not _adds_positions(layer):
+            break
+        layer = layer.only_user
     return []
 
 
-def _adds_positions(user: Layer) -> bool:
+def _adds_positions(layer: Layer) -> bool:
     """Relative positions add a second product to the mixed values."""
-    return user.op == "Add" and all(source.family == "matrix" and not source.bias for source in user.inputs)
+    return layer.op == "Add" and all(source.family == "matrix" and not source.bias for source in layer.inputs)
 
 
-def _differ_in_origin(sources: set[Layer]) -> bool:
-    """Queries and keys that differ only by added positions, a view or a low-rank adapter still attend to themselves."""
-    roots = set()
-    sources = set(map(_before_views, sources))
-    for layer in sources:
-        while (
-            layer.family in ("view", "movement", "elementwise", "matrix")
-            and layer.inputs
-            and not sources.isdisjoint(layer.inputs)
-        ):
-            layer = next(source for source in layer.inputs if source in sources)
-        roots.add(layer)
-    return len(roots) > 1
+def _is_cross(feeding: list[Layer]) -> bool:
+    """Whether the projections read different sequences.
+
+    Queries and keys that differ only by added positions, a view or a low-rank adapter still attend to themselves.
+    """
+    sources = {_before_views(source) for layer in feeding if layer.linear for source in layer.inputs}
+    return len({_earliest_among(source, sources) for source in sources}) > 1
+
+
+def _earliest_among(layer: Layer, sources: set[Layer]) -> Layer:
+    """The one of the sources that this one is lightly derived from, or itself."""
+    while layer.family in ("view", "movement", "elementwise", "matrix"):
+        earlier = next((source for source in layer.inputs if source in sources), None)
+        if earlier is None:
+            break
+        layer = earlier
+    return layer
 
 
 def _before_views(layer: Layer) -> Layer:
@@ -116,81 +136,58 @@ def _before_views(layer: Layer) -> Layer:
     return layer
 
 
-def _kv_heads(binding: Binding, upstream: list[Layer], heads: int, head_width: int) -> int:
+def _projected_width(binding: Binding, layer: Layer) -> int | None:
+    """The features that a MatMul with weights gives. None for any other layer."""
+    shape = binding.fact(layer.output).shape
+    return shape[-1] if layer.op == "MatMul" and layer.weights and shape else None
+
+
+def _kv_heads(binding: Binding, feeding: list[Layer], heads: int, head_width: int) -> int:
     """From the widths of the projections, since exporters repeat shared heads in many ways."""
-    shapes = (binding.fact(layer.output).shape for layer in upstream if layer.linear and layer.op == "MatMul")
-    widths = sorted(shape[-1] / head_width for shape in shapes if shape and shape[-1] and head_width)
-    shared = 0.0
-    if len(widths) == 3 and widths[0] == widths[1]:
-        shared = widths[0]
-    elif len(widths) == 1:  # one matrix for queries, keys and values
-        shared = (widths[0] - heads) / 2
-    return int(shared) if shared >= 1 and shared.is_integer() and heads % shared == 0 else heads
+    if not head_width:
+        return heads
+    widths = [_projected_width(binding, layer) for layer in feeding if layer.linear]
+    head_counts = sorted(width / head_width for width in widths if width)
+    if len(head_counts) == 3 and head_counts[0] == head_counts[1]:
+        shared = head_counts[0]
+    elif len(head_counts) == 1:  # one matrix for queries, keys and values
+        shared = (head_counts[0] - heads) / 2
+    else:
+        return heads
+    divides_heads = shared >= 1 and shared.is_integer() and heads % shared == 0
+    return int(shared) if divides_heads else heads
 
 
-def _fused_details(binding: Binding, layer: Layer) -> dict[str, int | bool]:
+def _fused_details(binding: Binding, layer: Layer) -> Details:
     node = layer.node
     assert node
-    causal = node.get("is_causal") or node.get("unidirectional") or node.get("causal", "GroupQuery" in node.op_type)
-    details: dict[str, int | bool] = {"causal": bool(causal)}
-    measure = ops.of(node).heads
-    if measure and binding.work(node).counted and binding.work(node).runs:
-        try:
-            heads = measure(binding.call(node))
-        except (Unknown, Mismatch):
-            return details
-        details |= {"heads": heads.heads, "kv_heads": heads.kv_heads, "head_width": heads.key_width}
-    return details
+    causal_by_default = "GroupQuery" in node.op_type
+    causal = node.get("is_causal") or node.get("unidirectional") or node.get("causal", causal_by_default)
+    details: Details = {"causal": bool(causal)}
+    measure_heads = ops.of(node).heads
+    work = binding.work(node)
+    if not (measure_heads and work.counted and work.runs):
+        return details
+    try:
+        heads = measure_heads(binding.call(node))
+    except (Unknown, Mismatch):
+        return details
+    return details | {"heads": heads.heads, "kv_heads": heads.kv_heads, "head_width": heads.key_width}
 
 
-def _details(view: View, binding: Binding, scores: Layer, softmax: Layer) -> dict[str, int | bool]:
+def _spelled_out_details(view: View, binding: Binding, scores: Layer, softmax: Layer) -> Details:
     assert scores.node and softmax.node
-    causal = _is_causal(view, binding, softmax.node)
-    details: dict[str, int | bool] = {} if causal is None else {"causal": causal}
-    fact, work = binding.fact(scores.node.outputs[0]), binding.work(scores.node)
+    details: Details = {}
+    causal = is_causal(view, binding, softmax.node)
+    if causal is not None:
+        details["causal"] = causal
+    fact = binding.fact(scores.node.outputs[0])
+    work = binding.work(scores.node)
     if fact.sized and fact.size and work.macs:
-        dims = fact.dims
-        heads = math.prod(dims[1:-2]) if len(dims) > 3 else math.prod(dims[:-2]) // max(binding.batch_size, 1)
-        details |= {"heads": max(heads, 1), "head_width": work.macs // work.runs // fact.size}
+        if len(fact.dims) > 3:
+            heads = math.prod(fact.dims[1:-2])
+        else:  # the batch and the heads share an axis
+            heads = math.prod(fact.dims[:-2]) // max(binding.batch_size, 1)
+        details["heads"] = max(heads, 1)
+        details["head_width"] = work.macs // work.runs // fact.size
     return details
-
-
-def _is_causal(view: View, binding: Binding, softmax: Node) -> bool | None:
-    """Whether the mask is triangular. None where it may be, but its values are absent."""
-    flow, absent = view.flow, False
-    values, seen = list(softmax.inputs), set[str]()
-    for value in values:
-        if value in seen or len(seen) > _MASK_REACH:
-            continue
-        seen.add(value)
-        tensor = view.model.stored.get(value)
-        if tensor and tensor.size and len(tensor.shape) > 1 and tensor.shape[-1] == tensor.shape[-2] > 2:
-            if not tensor.available:
-                absent = True
-            elif _triangular(tensor):
-                return True
-        node = flow.producer.get(value)
-        if node is None or ops.of(node).macs or ops.of(node).measures:
-            continue
-        if ops.plain(node).startswith("Gather") and _looks_up_pairs(binding, node):
-            continue  # relative positions tell before from after too, but to pick a bias and not to mask
-        if node.op_type == "Trilu":
-            return True
-        if node.op_type in _COMPARISONS and all(flow.origin(name) != Origin.DATA for name in node.inputs):
-            shapes = [binding.fact(name).shape for name in node.inputs]
-            if all(shapes) and shapes[0] != shapes[1] and (1,) not in shapes:
-                return True  # query positions against key positions
-        values += [name for index, name in enumerate(node.inputs) if name and index not in ops.of(node).shaped_by]
-    return None if absent else False
-
-
-def _looks_up_pairs(binding: Binding, node: Node) -> bool:
-    """A row of a table for each pair of positions."""
-    table, index = (binding.fact(node.input(operand)).shape or () for operand in (0, 1))
-    return len(table) == 2 and len(index) > 1
-
-
-def _triangular(tensor: Stored) -> bool:
-    size = tensor.shape[-1]
-    first, last = (tensor.flat(row * size, (row + 1) * size) for row in (0, size - 1))
-    return bool(np.all(last == last[0]) and first[0] == last[0] and np.all(first[1:] != last[0]))

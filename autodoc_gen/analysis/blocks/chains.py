@@ -11,13 +11,16 @@ _SINGLES = {"LayerNormalization": "layer_norm", "RMSNormalization": "rms_norm", 
 
 
 def kernel_shape(binding: Binding, layer: Layer) -> tuple[int | None, ...]:
+    """The shape of a layer's first weight, or () if it is not known."""
     weight = layer.weights[0]
     return binding.fact(weight.value).shape or (weight.stored.shape if weight.stored else ())
 
 
 def is_depthwise(binding: Binding, layer: Layer) -> bool:
-    grouped = layer.op == "Conv" and layer.weights and layer.node and layer.node.get("group", 1) > 1
-    return bool(grouped) and kernel_shape(binding, layer)[1:2] == (1,)
+    """A grouped convolution in which each group reads one channel."""
+    if layer.op != "Conv" or not layer.weights or not layer.node:
+        return False
+    return bool(layer.node.get("group", 1) > 1) and kernel_shape(binding, layer)[1:2] == (1,)
 
 
 def _is_pointwise(binding: Binding, layer: Layer) -> bool:
@@ -38,58 +41,74 @@ def find_linear(view: View, binding: Binding, taken: set[Layer]) -> Iterator[Blo
 
 
 def _with_epilogue(binding: Binding, layer: Layer) -> Block:
-    layers, activation, norm = [layer], layer.fused, ""
-    while not layer.skip and (user := layers[-1].only_user) and len(user.inputs) == 1:
-        if user.family == "normalization" and not norm and not activation and user.op not in _SINGLES:
+    """The layer with at most one norm, then one kind of activation, and any scaling between them."""
+    layers = [layer]
+    norm = ""
+    activation = layer.fused
+    user = None if layer.skip else layer.only_user
+    while user and len(user.inputs) == 1:
+        is_norm = user.family == "normalization" and user.op not in _SINGLES
+        is_activation = user.family == "activation" and user.op not in ("Softmax", "LogSoftmax")
+        if is_norm and not norm and not activation:
             norm = user.op
-        elif user.family == "activation" and user.op not in ("Softmax", "LogSoftmax") and activation in ("", user.op):
+        elif is_activation and activation in ("", user.op):
             activation = user.op
         elif not user.affine:
             break
         layers.append(user)
+        user = user.only_user
+    epilogue = [short_name(op) for op in (norm, activation) if op]
     if layer.family == "matrix":
-        kind, name = "dense", "Dense"
-    else:
-        sizes = kernel_shape(binding, layer)[2:]
-        size = f"k={sizes[0]}" if len(sizes) == 1 else "×".join(map(str, sizes))
-        kind, name = "conv", f"{'Depthwise conv' if is_depthwise(binding, layer) else layer.op} {size}".strip()
-    return Block(kind, " + ".join([name, *(short_name(op) for op in (norm, activation) if op)]), layers)
+        return Block("dense", " + ".join(["Dense", *epilogue]), layers)
+    return Block("conv", " + ".join([_convolution_label(binding, layer), *epilogue]), layers)
+
+
+def _convolution_label(binding: Binding, layer: Layer) -> str:
+    name = "Depthwise conv" if is_depthwise(binding, layer) else layer.op
+    sizes = kernel_shape(binding, layer)[2:]
+    window = f"k={sizes[0]}" if len(sizes) == 1 else "×".join(map(str, sizes))
+    return f"{name} {window}".strip()
 
 
 def find_embeddings(view: View) -> Iterator[Block]:
     """Tables whose rows are summed make one block, as they do when a runtime fuses them."""
-    groups: dict[Layer, list[Layer]] = {}
+    ending_at: dict[Layer, list[Layer]] = {}
     for layer in view.layers:
         if layer.family == "embedding":
-            groups[layer] = [layer]
+            ending_at[layer] = [layer]
         light = layer.op in ("Add", "Sum", "LayerNormalization") or layer.affine or layer.family == "view"
-        if light and layer.inputs and all(source in groups and source.only_user for source in layer.inputs):
-            groups[layer] = [*(member for source in layer.inputs for member in groups.pop(source)), layer]
-    for layers in groups.values():
+        reads_only_embeddings = all(source in ending_at and source.only_user for source in layer.inputs)
+        if light and layer.inputs and reads_only_embeddings:
+            joined = [member for source in layer.inputs for member in ending_at.pop(source)]
+            ending_at[layer] = [*joined, layer]
+    for layers in ending_at.values():
         tables = sum(len(layer.weights) for layer in layers)
-        yield Block(
-            "embedding",
-            "Embedding" if tables == 1 else f"Embedding ({tables} tables)",
-            ordered(layers),
-            {"tables": tables},
-        )
+        label = "Embedding" if tables == 1 else f"Embedding ({tables} tables)"
+        yield Block("embedding", label, ordered(layers), {"tables": tables})
 
 
 def find_recurrent(view: View, binding: Binding) -> Iterator[Block]:
+    """Recurrent operators, and loops whose body applies weights."""
     for layer in view.layers:
         node = layer.node
-        if node and layer.family == "recurrent":
-            both = node.get("direction") == "bidirectional"
-            details = {"bidirectional": both} | ({"hidden": node.get("hidden_size")} if node.get("hidden_size") else {})
-            yield Block("recurrent", f"Bidirectional {layer.op}" if both else layer.op, [layer], details)
-        elif node and layer.op in ("Loop", "Scan") and "body" in node.subgraphs:
-            own = view.layers_in(node.subgraphs["body"])
-            if any(step.linear for step in own):
-                trips = max(binding.work(inner).runs for inner in node.subgraphs["body"].nodes)
-                yield Block("recurrent", f"{layer.op}, {trips} trips", ordered([*own, layer]), {"trips": trips})
+        if node is None:
+            continue
+        if layer.family == "recurrent":
+            bidirectional = node.get("direction") == "bidirectional"
+            details = {"bidirectional": bidirectional}
+            if hidden := node.get("hidden_size"):
+                details["hidden"] = hidden
+            yield Block("recurrent", f"Bidirectional {layer.op}" if bidirectional else layer.op, [layer], details)
+        elif layer.op in ("Loop", "Scan") and "body" in node.subgraphs:
+            body = node.subgraphs["body"]
+            inside = view.layers_in(body)
+            if any(step.linear for step in inside):
+                trips = max(binding.work(inner).runs for inner in body.nodes)
+                yield Block("recurrent", f"{layer.op}, {trips} trips", ordered([*inside, layer]), {"trips": trips})
 
 
 def find_singles(view: View) -> Iterator[Block]:
+    """Norms and activations that are blocks by themselves."""
     for layer in view.layers:
         for op in dict.fromkeys((layer.op, layer.fused)):
             if op in _SINGLES:

@@ -10,43 +10,42 @@ from autodoc_gen.graph.shapes.bind import Binding
 
 
 class Join(NamedTuple):
+    """Two paths that fork at `source` and meet again."""
+
     source: Layer
     short: list[Layer]
+    """The layers of the path with fewer heavy ones, without the source."""
     long: list[Layer]
-    """The layers of each path, without the fork."""
 
 
 def heavy(layers: list[Layer]) -> int:
+    """How many of these layers are convolutions, products with weights or attention."""
     return sum(layer.linear or layer.family == "attention" for layer in layers)
 
 
 def join_at(layer: Layer) -> Join | None:
     """The two paths that meet at a sum or a concatenation."""
-    if len(layer.inputs) < 2 or not (layer.skip or layer.op in ("Add", "Sum", "Concat")):
+    joins = layer.skip or layer.op in ("Add", "Sum", "Concat")
+    if len(layer.inputs) < 2 or not joins:
         return None
     ends = ordered(layer.inputs)
     source = fork(ends[0], ends[-1])
     if source is None:
         return None
-    paths = [[] if end is source else between(source, end) for end in (ends[0], ends[-1])]
+    first, second = ([] if end is source else between(source, end) for end in (ends[0], ends[-1]))
     if layer.skip and layer.linear:  # a convolution with the sum fused into it ends one of the paths
-        paths[1 if ends[0] is layer.skip else 0].append(layer)
-    return Join(source, *sorted(paths, key=heavy))
+        own_path = second if ends[0] is layer.skip else first
+        own_path.append(layer)
+    short, long = sorted([first, second], key=heavy)
+    return Join(source, short, long)
 
 
 def find_residuals(view: View, attention: set[Layer]) -> Iterator[Block]:
+    """Sums of a shortcut and a heavier path. `attention` is the layers of all attention blocks."""
     taken = set(attention)  # inside attention, a sum adds a mask or a position bias that all layers share
     for layer in view.layers:
-        join = None if layer.op == "Concat" or layer in taken else join_at(layer)
-        if layer.skip and layer.linear and len(layer.inputs) == 1:
-            join = Join(layer.skip, [], [layer])
-        if join is None or not heavy(join.short) < heavy(join.long):
-            continue
-        # A shortcut may be one strided convolution. Paths of different resolution are a feature pyramid.
-        projected = [step for step in join.short if step.linear]
-        if len(projected) > 1 or any(step.family != "convolution" for step in projected):
-            continue
-        if _upsamples(join.long) and not _upsamples(join.short):
+        join = _sum_at(layer, taken)
+        if join is None or not _is_residual(join):
             continue
         layers = ordered([*join.short, *join.long, layer])
         while branch := _parallel_branch(join.source, layers):
@@ -54,9 +53,33 @@ def find_residuals(view: View, attention: set[Layer]) -> Iterator[Block]:
             taken.add(layers[-1])
         pre_norm = join.long[0].family == "normalization"
         after = layers[-1].only_user
-        if after and not pre_norm and after.family in ("activation", "normalization") and after.op != "Softmax":
+        if after and not pre_norm and _closes_residual(after):
             layers.append(after)
-        yield Block("residual", "Residual", layers, {"projection": bool(projected)})
+        yield Block("residual", "Residual", layers, {"projection": any(step.linear for step in join.short)})
+
+
+def _sum_at(layer: Layer, taken: set[Layer]) -> Join | None:
+    adds_its_own_input = layer.linear and len(layer.inputs) == 1
+    if layer.skip and adds_its_own_input:
+        return Join(layer.skip, [], [layer])
+    if layer.op == "Concat" or layer in taken:
+        return None
+    return join_at(layer)
+
+
+def _is_residual(join: Join) -> bool:
+    if heavy(join.short) >= heavy(join.long):
+        return False
+    # A shortcut may be one strided convolution.
+    projections = [step for step in join.short if step.linear]
+    if len(projections) > 1 or any(step.family != "convolution" for step in projections):
+        return False
+    feature_pyramid = _upsamples(join.long) and not _upsamples(join.short)
+    return not feature_pyramid
+
+
+def _closes_residual(layer: Layer) -> bool:
+    return layer.family in ("activation", "normalization") and layer.op != "Softmax"
 
 
 def _parallel_branch(source: Layer, layers: list[Layer]) -> list[Layer]:
@@ -74,62 +97,76 @@ def _upsamples(path: list[Layer]) -> bool:
     return any(step.op in ("Resize", "ConvTranspose") for step in path)
 
 
-def _chain(start: Layer, most: int) -> Iterator[Layer]:
-    for _ in range(most):
-        if start.only_user is None:
-            return
-        start = start.only_user
-        yield start
+def _chain_to_join(start: Layer, most: int) -> list[Layer]:
+    """A layer and up to `most` only users after it, ending at the first that has a second input."""
+    steps = [start]
+    while len(steps) <= most and (user := steps[-1].only_user):
+        steps.append(user)
+        if len(user.inputs) > 1:
+            break
+    return steps
 
 
 def find_squeeze_excite(view: View) -> Iterator[Block]:
+    """A pooled copy of a tensor that passes through weights and a gate, and then scales that tensor."""
     for pool in view.layers:
         if pool.op not in ("GlobalAveragePool", "ReduceMean", "AveragePool") or len(pool.inputs) != 1:
             continue
-        steps = [pool]
-        for step in _chain(pool, 12):
-            steps.append(step)
-            if len(step.inputs) > 1:
-                break
+        steps = _chain_to_join(pool, 12)
         gated = any({step.op, step.fused} & {"Sigmoid", "HardSigmoid", "Clip"} for step in steps)
-        if gated and heavy(steps) and steps[-1].op == "Mul" and pool.inputs[0] in steps[-1].inputs:
+        scales_its_input = steps[-1].op == "Mul" and pool.inputs[0] in steps[-1].inputs
+        if gated and heavy(steps) and scales_its_input:
             yield Block("squeeze_excite", "Squeeze-excite", steps)
 
 
 def find_feed_forward(view: View, binding: Binding, attention: set[Layer]) -> Iterator[Block]:
     """Two products that widen and narrow again, with an activation between them and perhaps a gate."""
     for down in view.layers:
+        if not down.linear or down in attention:
+            continue
         # Speech models write theirs as convolutions, which only count beside attention.
-        if not down.linear or down in attention or (down.family != "matrix" and not attention):
+        if down.family != "matrix" and not attention:
             continue
         ups, inner = _widening(down)
-        kinds = [step.op for step in inner if step.family == "activation"] + [up.fused for up in ups if up.fused]
-        if not ups or len(kinds) != 1 or not attention.isdisjoint(ups) or len({up.inputs[0] for up in ups}) != 1:
+        activations = [step.op for step in inner if step.family == "activation"]
+        activations += [up.fused for up in ups if up.fused]
+        read_one_input = len({up.inputs[0] for up in ups}) == 1
+        if not read_one_input or len(activations) != 1 or not attention.isdisjoint(ups):
             continue
-        axis = -1 if down.family == "matrix" else 1
-        shapes = [binding.fact(x.output).shape for x in (ups[0].inputs[0], down.inputs[0], down)]
-        before, hidden, after = (shape[axis] if shape and len(shape) > 1 else None for shape in shapes)
-        if not (before and hidden and after) or before != after or hidden <= before:
+        feature_axis = -1 if down.family == "matrix" else 1
+        before = _features(binding, ups[0].inputs[0], feature_axis)
+        hidden = _features(binding, down.inputs[0], feature_axis)
+        after = _features(binding, down, feature_axis)
+        if not 0 < before == after < hidden:
             continue
         gated = len(ups) > 1 or any(step.op in ("Split", "Slice") for step in inner)
-        label = f"{'Gated feed-forward' if gated else 'Feed-forward'} ({short_name(kinds[0])})"
-        yield Block(
-            "feed_forward", label, ordered([*ups, *inner, down]), {"width": after, "hidden": hidden, "gated": gated}
-        )
+        name = "Gated feed-forward" if gated else "Feed-forward"
+        details = {"width": after, "hidden": hidden, "gated": gated}
+        yield Block("feed_forward", f"{name} ({short_name(activations[0])})", ordered([*ups, *inner, down]), details)
+
+
+def _features(binding: Binding, layer: Layer, axis: int) -> int:
+    """The size of one axis of a layer's output, or 0 if it is not known."""
+    shape = binding.fact(layer.output).shape
+    if not shape or len(shape) < 2:
+        return 0
+    return shape[axis] or 0
 
 
 def _widening(down: Layer) -> tuple[list[Layer], list[Layer]]:
     """The one or two layers with weights that feed this one and nothing else, and the light layers between."""
-    ups, inner, work = [], [], down.inputs[:1]
-    for layer in work:
-        if layer in ups or layer in inner or len(work) > 24:
+    ups: list[Layer] = []
+    inner: list[Layer] = []
+    queue = down.inputs[:1]
+    for layer in queue:
+        if layer in ups or layer in inner or len(queue) > 24:
             continue
         if layer.linear and layer.family == down.family and layer.inputs:
             ups.append(layer)
         elif layer.family in ("activation", "view", "movement") or layer.op == "Mul" or layer.affine:
             inner.append(layer)
             # A padding mask is shared with other blocks, so it is no part of this one.
-            work += [source for source in layer.inputs if len(source.users) <= 2]
+            queue += [source for source in layer.inputs if len(source.users) <= 2]
         else:
             return [], []
     inside = {*ups, *inner, down}

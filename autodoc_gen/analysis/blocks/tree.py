@@ -44,30 +44,28 @@ def find_blocks(view: View, binding: Binding) -> list[Block]:
 
 
 class _Nest:
+    """Blocks that nest. One that would cut across an earlier one is refused."""
+
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.holding: dict[Layer, list[Block]] = defaultdict(list)
 
     def add(self, block: Block) -> None:
-        shared = Counter(other for layer in block.layers for other in self.holding[layer])
-        if all(count in (len(block.layers), len(other.layers)) for other, count in shared.items()):
+        shared_layers = Counter(other for layer in block.layers for other in self.holding[layer])
+        nests = all(count in (len(block.layers), len(other.layers)) for other, count in shared_layers.items())
+        if nests:
             self.blocks.append(block)
             for layer in block.layers:
                 self.holding[layer].append(block)
 
     def arranged(self) -> list[Block]:
-        innermost: dict[Layer, Block] = {}
-        for block in sorted(self.blocks, key=lambda block: -len(block.layers)):
-            block.parent = innermost.get(block.layers[0])
-            innermost |= dict.fromkeys(block.layers, block)
-        by_end = sorted(self.blocks, key=lambda block: block.layers[-1].index)
-        for block in by_end:
-            if block.parent:
-                block.parent.children.append(block)
-        arranged, numbers = [], Counter[str]()
-        stack = [block for block in reversed(by_end) if not block.parent]
+        """The blocks with their parents, children and names, each before its children."""
+        arranged = []
+        numbers: Counter[str] = Counter()
+        stack = self._link()[::-1]
         while stack:
-            arranged.append(block := stack.pop())
+            block = stack.pop()
+            arranged.append(block)
             numbers[block.type] += 1
             block.name = f"{block.type}_{numbers[block.type]}"
             if block.type == "residual":
@@ -75,25 +73,45 @@ class _Nest:
             stack += reversed(block.children)
         return arranged
 
+    def _link(self) -> list[Block]:
+        """Sets each block's parent and children, and gives the outermost blocks in order."""
+        innermost: dict[Layer, Block] = {}
+        for block in sorted(self.blocks, key=lambda block: -len(block.layers)):
+            block.parent = innermost.get(block.layers[0])
+            innermost |= dict.fromkeys(block.layers, block)
+        outermost: list[Block] = []
+        for block in sorted(self.blocks, key=lambda block: block.layers[-1].index):
+            siblings = block.parent.children if block.parent else outermost
+            siblings.append(block)
+        return outermost
+
 
 def _residual_label(block: Block) -> str:
-    named = [child.label for child in block.children if child.type in ("attention", "feed_forward")]
+    """One that only wraps attention, a feed-forward network or a gate is named for that. Others count their layers."""
+    wrapped = [child for child in block.children if child.type in ("attention", "feed_forward")]
     gates = [child for child in block.children if child.type == "squeeze_excite"]
-    own = [x for x in block.layers if x.linear and not any(x in gate.layers for gate in gates)]
-    convolving = any(child.type in ("conv", "depthwise_separable") for child in block.children)
-    if (named and not convolving) or (gates and not own):
-        return " + ".join(dict.fromkeys([*named, *(gate.label for gate in gates)]))
-    projection = block.details["projection"]
-    convolutions = sum(layer.family == "convolution" for layer in own) - projection
-    count, noun = (convolutions, "conv") if convolutions else (connections.heavy(block.layers), "layer")
-    kinds = dict.fromkeys(c.type.replace("_", "-") for c in block.children if c.type in ("attention", "feed_forward"))
-    extras = [*kinds, "SE" if gates else "", "projection" if projection else ""]
-    return " + ".join([f"Residual, {plural(count, noun)}", *filter(None, extras)])
+    gate_layers = {layer for gate in gates for layer in gate.layers}
+    weighted = [layer for layer in block.layers if layer.linear and layer not in gate_layers]
+    convolves = any(child.type in ("conv", "depthwise_separable") for child in block.children)
+    if (wrapped and not convolves) or (gates and not weighted):
+        return " + ".join(dict.fromkeys(child.label for child in [*wrapped, *gates]))
+    has_projection = block.details["projection"]
+    convolutions = sum(layer.family == "convolution" for layer in weighted)
+    if has_projection:
+        convolutions -= 1  # that one is on the shortcut
+    size = plural(convolutions, "conv") if convolutions else plural(connections.heavy(block.layers), "layer")
+    parts = [f"Residual, {size}", *dict.fromkeys(child.type.replace("_", "-") for child in wrapped)]
+    if gates:
+        parts.append("SE")
+    if has_projection:
+        parts.append("projection")
+    return " + ".join(parts)
 
 
 def describe_blocks(
     blocks: list[Block], binding: Binding, parameters: Parameters, memory: Liveness
 ) -> list[DetectedBlock]:
+    """The report's record of each block, with its costs."""
     live = dict(memory.steps) if memory.complete else {}
     described = []
     for block in blocks:
