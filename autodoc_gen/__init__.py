@@ -33,15 +33,24 @@ __all__ = [
 ]
 
 
+_MODULE_OF = {
+    "Report": "report.report",
+    "compare_models": "api.models",
+    "inspect_model": "api.models",
+    "simulate": "api.models",
+    "compute_all_layer_ranges": "api.weights",
+    "extract_layer_params": "api.weights",
+    "extract_weight_tensors": "api.weights",
+    "get_layers_with_params": "api.weights",
+    "number_format": "evaluation.simulation.formats",
+}
+
+
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `--help` and a warm site build never import onnx.
-    if name not in __all__:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (
-        import_module(f"{__name__}.{module}")
-        for module in ("api.models", "api.weights", "evaluation.simulation.formats")
-    )
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -17,8 +17,10 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def some(names: Iterable[str], most: int = 8) -> str:
     """The first few names, for a message."""
     listed = list(names)
-    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest or "none"
+    shown = ", ".join(listed[:most])
+    if len(listed) > most:
+        return f"{shown} and {len(listed) - most} more"
+    return shown or "none"
 
 
 def first_line(error: BaseException, most: int = 300) -> str:

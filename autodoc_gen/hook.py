@@ -5,8 +5,6 @@ from typing import Any
 
 import mkdocs_gen_files
 from mkdocs.exceptions import PluginError
-from mkdocs.structure.files import File
-from mkdocs_gen_files.editor import FilesEditor
 from pathspec import GitIgnoreSpec
 
 from autodoc_gen.catalog.mkdocs_site import build_for
@@ -29,21 +27,14 @@ def generate() -> None:
     except AutodocError as error:
         raise PluginError(f"ONNX Autodoc: {error}") from error
     for path, text in catalog.files.items():
-        _add(config, path, text.encode())
+        with mkdocs_gen_files.open(path, "wb") as file:
+            file.write(text.encode())
     _fit_in(config, settings)
 
 
-def _add(config: Any, path: str, content: bytes) -> None:
-    if path.endswith(".md"):  # some plugins look for a page's source on disk
-        with mkdocs_gen_files.open(path, "wb") as file:
-            file.write(content)
-    else:
-        # gen-files only offers a temporary file, and thousands of those can take longer than the build.
-        FilesEditor.current()._files[path] = File.generated(config, path, content=content)
-
-
 def _check_folders(config: Any, settings: Settings) -> None:
-    docs, models = Path(config.docs_dir).resolve(), settings.models_dir.resolve()
+    docs = Path(config.docs_dir).resolve()
+    models = settings.models_dir.resolve()
     if models.is_relative_to(docs):
         raise AutodocError("models_dir lies inside docs_dir, so the weights would be published. Move it out.")
     if any(settings.cache_dir.resolve().is_relative_to(folder) for folder in (docs, models)):
@@ -53,16 +44,22 @@ def _check_folders(config: Any, settings: Settings) -> None:
 
 
 def _check_clashes(config: Any, settings: Settings, files: dict[str, str]) -> None:
-    docs, folder = Path(config.docs_dir), settings.output_dir
+    """Refuse to hide a page of the user's own. Those that `generate` left on disk may be hidden."""
+    docs = Path(config.docs_dir)
+    folder = settings.output_dir
+    same_address = [f"{folder}.md"]
+    if (docs / folder).exists():
+        same_address += [*files, f"{folder}/README.md"]
     ours = generated_files(docs, folder)
-    rivals = (*files, f"{folder}.md", f"{folder}/README.md") if (docs / folder).exists() else (f"{folder}.md",)
-    if clash := next((name for name in rivals if name not in ours and (docs / name).exists()), None):
-        raise AutodocError(
-            f"the catalog would replace your {docs.name}/{clash}. Move that, or set extra.autodoc.output_dir."
-        )
+    for name in same_address:
+        if name not in ours and (docs / name).exists():
+            raise AutodocError(
+                f"the catalog would replace your {docs.name}/{name}. Move that, or set extra.autodoc.output_dir."
+            )
 
 
 def _fit_in(config: Any, settings: Settings) -> None:
+    """Add the catalog's assets, watched folders and place in the navigation to the site."""
     folder = settings.output_dir
     config.extra_css.append(f"{folder}/{STYLE_SHEET}")
     config.extra_javascript.append(f"{folder}/{SCRIPT}")
@@ -77,4 +74,5 @@ def _fit_in(config: Any, settings: Settings) -> None:
 def _mentions(nav: Any, page: str) -> bool:
     if isinstance(nav, str):
         return nav.removeprefix("./") == page
-    return any(_mentions(item, page) for item in (nav.values() if isinstance(nav, dict) else nav or ()))
+    items = nav.values() if isinstance(nav, dict) else nav
+    return any(_mentions(item, page) for item in items or ())

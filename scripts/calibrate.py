@@ -18,7 +18,7 @@ from calibration.rows import HERE, Row, read_rows
 from regions import DOCS, fill
 from scipy.optimize import least_squares
 
-from autodoc_gen.devices.table import DEVICE_CLASSES
+from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.hardware.cost import kernel_times
 from autodoc_gen.hardware.profile import FILE, CostProfile
 from autodoc_gen.render.charts import basic as charts
@@ -90,9 +90,9 @@ def plot(rows: list[Row], missed: np.ndarray) -> str:
         ends = np.array([measured.min() / 2, measured.max() * 2])
         chart.axes.fill_between(ends, ends / 2, ends * 2, color=palette.LINE, alpha=0.15, linewidth=0)
         chart.axes.plot(ends, ends, color=palette.LINE, linewidth=1)
-        for index, (family, label) in enumerate(DEVICE_CLASSES.items()):
-            own = np.array([row.device.family == family for row in rows])
-            style = {"color": palette.SERIES[index], "markersize": 4, "alpha": 0.8, "label": label}
+        for index, device_class in enumerate(DEVICE_CLASSES.values()):
+            own = np.array([row.device.device_class is device_class for row in rows])
+            style = {"color": palette.SERIES[index], "markersize": 4, "alpha": 0.8, "label": device_class.title}
             chart.axes.plot(measured[own], (measured * np.exp(missed))[own], "osD^"[index], **style)
         charts.set_scales(chart.axes, *(charts.Scale(name, units.duration, True) for name in ("measured", "estimated")))
         charts.legend(chart.axes, 4)
@@ -117,7 +117,7 @@ def main() -> None:
     ):
         rows = read_rows(HERE / file, arguments.graphs)
         whole = fit(rows, prior, free)
-        unseen = {"model family": left_out(rows, lambda row: row.family, prior, free, whole)}
+        unseen = {"architecture": left_out(rows, lambda row: row.family, prior, free, whole)}
         if kind == "gpu":
             unseen["device"] = left_out(rows, lambda row: row.device.id, prior, free, whole)
         whole = with_range(whole, np.concatenate(list(unseen.values())))

@@ -1,14 +1,15 @@
-"""The public functions. The package exports them; this module is internal like the others."""
+"""Analyse, compare and simulate models, as the commands do."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from autodoc_gen.config.sidecar import options_for
-from autodoc_gen.config.values import validated
+from autodoc_gen.config.overrides import NO_SITE, model_options, overruled
+from autodoc_gen.config.sidecar import Sidecar, read_sidecar
+from autodoc_gen.config.validation import validated
 from autodoc_gen.errors import AutodocError
-from autodoc_gen.evaluation.compare.comparison import compare
+from autodoc_gen.evaluation.compare.comparison import Side, compare
 from autodoc_gen.evaluation.simulation.request import SimulationRequest
 from autodoc_gen.evaluation.simulation.simulate import Simulator
 from autodoc_gen.graph.io.load import Source
@@ -36,7 +37,18 @@ def inspect_model(
     sidecar: bool = True,
 ) -> Report:
     """Analyse a model, given as a path or an `onnx.ModelProto`. Bad input raises `AutodocError`."""
-    return _analysis(model, locals()).report
+    given = {
+        "batch_size": batch_size,
+        "dims": dims,
+        "input_shapes": input_shapes,
+        "inputs": inputs,
+        "hardware": hardware,
+        "precision": precision,
+        "devices": devices,
+        "ignore_risks": ignore_risks,
+        "risk_thresholds": risk_thresholds,
+    }
+    return _analyse(model, given, sidecar).report
 
 
 def compare_models(
@@ -52,12 +64,23 @@ def compare_models(
     sidecar: bool = True,
 ) -> Comparison:
     """How each of the other models differs from the base. With samples, all are run and their results compared."""
-    arguments = dict(locals())
-    listed = [model for other in others for model in (other if isinstance(other, list | tuple) else [other])]
+    given = {
+        "samples": samples,
+        "batch_size": batch_size,
+        "dims": dims,
+        "input_shapes": input_shapes,
+        "inputs": inputs,
+        "hardware": hardware,
+        "precision": precision,
+    }
+    listed: list[Source] = []
+    for other in others:
+        listed += other if isinstance(other, list | tuple) else [other]
     if not listed:
         raise AutodocError("there is nothing to compare with. Give at least one other model.")
-    first, *rest = (_analysis(model, arguments) for model in (base, *listed))
-    return compare(first, rest, first.options.samples)
+    analyses = [_analyse(model, given, sidecar) for model in (base, *listed)]
+    first, *rest = (Side(analysis, analysis.report) for analysis in analyses)
+    return compare(first, rest, first.analysis.options.samples)
 
 
 def simulate(
@@ -85,9 +108,30 @@ def simulate(
     sidecar: bool = True,
 ) -> Simulation:
     """Round the chosen weights to a number format, and measure what that does. The model itself is never changed."""
-    arguments = dict(locals())
-    request = validated(SimulationRequest, {name: arguments[name] for name in SimulationRequest.model_fields})
-    analysis = _analysis(model, arguments)
+    asked = {
+        "format": format,
+        "bits": bits,
+        "signed": signed,
+        "symmetric": symmetric,
+        "granularity": granularity,
+        "block_size": block_size,
+        "layers": layers,
+        "delta": delta,
+        "seed": seed,
+        "run": run,
+        "max_size": max_size,
+        "min_sqnr": min_sqnr,
+    }
+    given = {
+        "samples": samples,
+        "class_names": class_names,
+        "batch_size": batch_size,
+        "dims": dims,
+        "input_shapes": input_shapes,
+        "inputs": inputs,
+    }
+    request = validated(SimulationRequest, asked)
+    analysis = _analyse(model, given, sidecar)
     target = Path(out_model) if out_model else None
     guard_outputs([target], analysis.files)
     simulator = Simulator(analysis, request)
@@ -97,7 +141,10 @@ def simulate(
     return result
 
 
-def _analysis(model: Source, arguments: Mapping[str, Any]) -> Analysis:
+def _analyse(model: Source, given: Mapping[str, Any], use_sidecar: bool) -> Analysis:
     """As the command does: the sidecar beside a file applies, and the arguments overrule it."""
-    path = Path(model) if arguments["sidecar"] and isinstance(model, str | os.PathLike) else None
-    return Analysis(model, options_for(path, arguments))
+    if use_sidecar and isinstance(model, str | os.PathLike):
+        options = model_options(NO_SITE, read_sidecar(Path(model)), Path(model).parent)
+    else:
+        options = model_options(NO_SITE, Sidecar(), Path())
+    return Analysis(model, overruled(options, given))

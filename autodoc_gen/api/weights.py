@@ -1,11 +1,11 @@
-"""Quantization parameters and weights as plain dicts and NumPy arrays. The package exports these functions."""
+"""Quantization parameters and weights as plain dicts and NumPy arrays."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from autodoc_gen.config.options import Options
 from autodoc_gen.errors import AutodocError
-from autodoc_gen.evaluation.compare.pairing import pair
+from autodoc_gen.evaluation.compare.pairing import Weights, pair
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.io.load import Source
 from autodoc_gen.pipeline.analysis import Analysis
@@ -28,8 +28,8 @@ def extract_layer_params(model: Source | None, layer: str) -> dict[str, Any] | N
     found = _named(_layers(model), layer)
     if found is None or found.form == "none":
         return None
-    weight, bias, multiplier = found.data(), found.bias(), found.multiplier
-    steps = None if multiplier is None else map(_plain, (multiplier, *requantization(multiplier)))
+    weight = found.data()
+    bias = found.bias()
     return {
         "name": found.name,
         "op_type": found.node.op_type,
@@ -37,7 +37,7 @@ def extract_layer_params(model: Source | None, layer: str) -> dict[str, Any] | N
         "weight": _coding(weight.coding if weight else None),
         "bias": _coding(bias.coding if bias else None),
         "output": _coding(found.output),
-        "requantization": steps and dict(zip(("multiplier", "integer", "shift"), steps, strict=True)),
+        "requantization": _requantization(found.multiplier),
         "undecoded": found.problems,
     }
 
@@ -50,31 +50,35 @@ def extract_weight_tensors(models: Mapping[str, Source | None] | None, layer: st
     missing or lacks the layer. If none has it, the result is empty.
     """
     loaded = {label: _layers(model) for label, model in (models or {}).items()}
-    home = next((layers for layers in loaded.values() if (named := _named(layers, layer)) and named.weight), None)
-    if home is None:
-        return {}
-    anchor = _named(home, layer)
-    assert anchor
-    first = _tensors(anchor, None, False)
-    results: dict[str, dict[str, Any] | None] = {}
-    for label, layers in loaded.items():
-        pairs = [] if layers is home else pair(home, layers)[0]
-        whole = (each for each in pairs if each.base.third is None and each.other.third is None)
-        twin = next((each for each in whole if each.base.layer is anchor), None)
-        results[label] = first if layers is home else twin and _tensors(twin.other.layer, anchor, twin.transposed)
-    return results
+    for home in loaded.values():
+        anchor = _named(home, layer)
+        if anchor and anchor.weight:
+            return {label: _counterpart(anchor, home, layers) for label, layers in loaded.items()}
+    return {}
+
+
+def _counterpart(anchor: QuantLayer, home: list[QuantLayer], layers: list[QuantLayer]) -> dict[str, Any] | None:
+    """The tensors of the one among `layers` that pairs with `anchor`, which is a layer of `home`."""
+    if layers is home:
+        return _tensors(anchor, like=None, transposed=False)
+    for each in pair(Weights(home), Weights(layers)).pairs:
+        is_whole = each.base.third is None and each.other.third is None
+        if is_whole and each.base.source is anchor:
+            return _tensors(each.other.source, like=anchor, transposed=each.transposed)
+    return None
 
 
 def compute_all_layer_ranges(model: Source | None) -> dict[str, dict[str, Any]]:
     """For each layer with weights: their real `min` and `max` (None if unreadable), `dtype` and `quantized`."""
     if model is None:
         return {}
-    records = [each.record for each in Analysis(model, Options()).decoded_layers if each.source.weight]
-    return {
-        record.name: {"min": low, "max": high, "dtype": record.weight_dtype, "quantized": record.quantized}
-        for record in records
-        for low, high in [record.weight_range or (None, None)]
-    }
+    ranges = {}
+    for layer in Analysis(model, Options()).decoded_layers:
+        if layer.source.weight:
+            record = layer.record
+            low, high = record.weight_range or (None, None)
+            ranges[record.name] = {"min": low, "max": high, "dtype": record.weight_dtype, "quantized": record.quantized}
+    return ranges
 
 
 def _layers(model: Source | None) -> list[QuantLayer]:
@@ -89,6 +93,13 @@ def _named(layers: list[QuantLayer], name: str) -> QuantLayer | None:
 
 def _plain(array: Array) -> Any:
     return array.item() if array.ndim == 0 else array.copy()
+
+
+def _requantization(multiplier: Array | None) -> dict[str, Any] | None:
+    if multiplier is None:
+        return None
+    integer, shift = requantization(multiplier)
+    return {"multiplier": _plain(multiplier), "integer": _plain(integer), "shift": _plain(shift)}
 
 
 def _coding(declared: Coding | None) -> dict[str, Any] | None:
@@ -112,7 +123,9 @@ def _coding(declared: Coding | None) -> dict[str, Any] | None:
 
 
 def _tensors(layer: QuantLayer, like: QuantLayer | None, transposed: bool) -> dict[str, Any]:
-    data, model = layer.data(), like.data() if like else None
+    """The raw and the real values of a weight, laid out as those of `like`."""
+    data = layer.data()
+    pattern = like.data() if like else None
     try:
         if data is None:
             raise Undecodable(layer.problems["weight"])
@@ -121,7 +134,7 @@ def _tensors(layer: QuantLayer, like: QuantLayer | None, transposed: bool) -> di
         raise AutodocError(
             f"{layer.view.model.path}: the weight of '{layer.name}' cannot be decoded: {reason}."
         ) from reason
-    if model:
+    if pattern:
         matrices = (data.as_matrix(array) for array in arrays)
-        arrays = [model.arranged(model.from_matrix(matrix.T if transposed else matrix)) for matrix in matrices]
+        arrays = [pattern.arranged(pattern.from_matrix(matrix.T if transposed else matrix)) for matrix in matrices]
     return {"name": layer.name, "raw": arrays[0].copy(), "dequantized": arrays[1], "quantization": _coding(data.coding)}

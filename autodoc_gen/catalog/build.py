@@ -1,64 +1,58 @@
-"""One build of a catalog: discover, analyse, render, each step from the cache where it can be."""
+"""One build of a catalog: a chain of stages, each from the cache where it can be. `stages` has their results."""
 
-import json
-import logging
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar
 
-from autodoc_gen.catalog import hub
-from autodoc_gen.catalog.cache import Bundle, Cache, folder_digest
-from autodoc_gen.catalog.discover import Found, discover, stray_sidecars
+from autodoc_gen.catalog import hub, jobs
+from autodoc_gen.catalog.cache import Cache, folder_digest, stamp
+from autodoc_gen.catalog.discover import Found, discover
+from autodoc_gen.catalog.stages import (
+    Analysed,
+    Compared,
+    ComparisonData,
+    ExternalFiles,
+    Failed,
+    Findings,
+    Group,
+    Pages,
+    Rendered,
+)
 from autodoc_gen.catalog.variants import Member, find_bases
 from autodoc_gen.catalog.workers import Pool
 from autodoc_gen.config.options import Options
-from autodoc_gen.config.settings import Llm, Settings
+from autodoc_gen.config.overrides import model_options
+from autodoc_gen.config.settings import Settings
 from autodoc_gen.devices.table import all_devices, check_devices, find_device
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.markup.text import printable
-from autodoc_gen.render.site import Files, Site, assets
+from autodoc_gen.render.site import Files, Listing, Site, assets
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.privacy import redact
+from autodoc_gen.report.record import Record
+from autodoc_gen.report.report import LlmSummary
 from autodoc_gen.system.child import ChildFailed
+from autodoc_gen.system.log import log
 
-if TYPE_CHECKING:
-    from autodoc_gen.report.report import LlmSummary
-
-log = logging.getLogger("mkdocs.plugins.onnx_autodoc")  # only a logger under mkdocs counts for --strict
-
-
-@dataclass(eq=False)
-class Item:
-    """One model on its way through a build."""
-
-    found: Found
-    options: Options
-    error: str | None = None
-    file: Path = field(init=False)
-    """Where the model really is, which for a hub model is in the hub's cache."""
-    llm_summary: "LlmSummary | None" = None
-    key: str = ""
-    reads: list[Path] = field(default_factory=list)
-    analysis: str = ""
-    summary: dict[str, Any] = field(default_factory=dict)
-    base: "Item | None" = None
-    """The model that it is a variant of."""
-    family_key: str = ""
-    family: str | None = None
-    pages: Files = field(default_factory=dict)
+R = TypeVar("R", bound=Record)
+_STILL_COPYING = "it changed while it was read, so it is probably still being copied"
 
 
 @dataclass(frozen=True)
 class Catalog:
+    """The result of a build."""
+
     files: Files
     """By path within the site."""
     errors: list[str]
+    """One for each model that got an error page."""
 
 
 def build_catalog(settings: Settings, site: Site) -> Catalog:
+    """Every file of the catalog that the settings ask for."""
     check_devices(settings)
     if settings.templates_dir and not settings.templates_dir.is_dir():
         raise AutodocError(
@@ -68,174 +62,240 @@ def build_catalog(settings: Settings, site: Site) -> Catalog:
         raise AutodocError(
             f"models_dir: there is no folder {settings.models_dir}. Create it, or set extra.autodoc.models_dir."
         )
-    for notice in stray_sidecars(settings.models_dir):
+    discovery = discover(settings.models_dir)
+    for notice in discovery.notices:
         log.info("%s", notice)
     with Pool(settings.workers, settings.timeout) as pool:
-        return _Build(settings, site.model_copy(update={"templates": settings.templates_dir}), pool).run()
+        build = _Build(settings, site.model_copy(update={"templates": settings.templates_dir}), pool)
+        return build.run(discovery.models)
 
 
 class _Build:
     def __init__(self, settings: Settings, site: Site, pool: Pool) -> None:
-        self.settings, self.site, self.pool = settings, site, pool
+        self.settings = settings
+        self.site = site
+        self.pool = pool
         self.cache = Cache(settings.cache_dir)
-        self.look = [site.model_dump(exclude={"templates"}), site.templates and folder_digest(site.templates)]
-        self.items = [
-            Item(
-                found,
-                found.listing.sidecar.options(found.file.parent, settings),
-                found.error and self._public(found.error),
-            )
-            for found in discover(settings.models_dir)
-        ]
+        templates = folder_digest(site.templates) if site.templates else None
+        self.appearance = [site.model_dump(exclude={"templates"}), templates]
+        """All that a page depends on, besides its model."""
 
-    def run(self) -> Catalog:
-        self.pool.map(self._analyse, range(len(self.items)))
-        groups = self._families()
-        self.pool.map(self._compare, [members for members in groups if len(members) > 1])
-        if self.settings.llm:
-            self._summarise(self.settings.llm)
-        self.pool.map(self._render, self.items)
-        files = assets() | self.pool.map(self._catalog, [[_entry(item) for members in groups for item in members]])[0]
-        for item in self.items:
-            listing = item.found.listing
-            pages = self._error_page(item, item.error) if item.error else item.pages
-            files |= {f"{listing.slug}/{name}": text for name, text in pages.items()}
-            for notice in item.summary.get("notices", ()):
-                log.info("%s: %s", listing.path, printable(notice))
+    def run(self, models: list[Found]) -> Catalog:
+        places = [f"{number} of {len(models)}" for number in range(1, len(models) + 1)]
+        results = self.pool.map(lambda each: self._analyse(*each), zip(models, places, strict=True))
+        analysed = [result for result in results if isinstance(result, Analysed)]
+        unreadable = [result for result in results if isinstance(result, Failed)]
+
+        groups, without_base = self._group(analysed, unreadable)
+        comparisons = self.pool.map(self._compare, groups)
+        summaries = self._summarise(member for group in groups for member in group.members)
+        to_render = [
+            (member, compared, summaries.get(member.listing.path))
+            for compared in comparisons
+            for member in compared.group.members
+        ]
+        rendered = self.pool.map(lambda each: self._render(*each), to_render)
+
+        by_slug = {outcome.listing.slug: outcome for outcome in [*unreadable, *without_base, *rendered]}
+        catalog = self._assemble([by_slug[found.listing.slug] for found in models], groups)
         self.cache.finish()
         if self.cache.problem:
             log.info("The cache cannot be written (%s), so the next build will be no faster.", self.cache.problem)
-        placed = {f"{self.settings.output_dir}/{name}": text for name, text in files.items()}
-        return Catalog(placed, [item.error for item in self.items if item.error])
+        return catalog
 
-    def _job(self, key: str, reads: Sequence[Path], job: str, *arguments: Any, announce: str = "") -> Bundle:
-        if (bundle := self.cache.get(key)) is not None:
-            return bundle
-        if announce:
-            log.info("%s", announce)
-        bundle = self.pool.call(job, *arguments)
-        if not all(map(self.cache.unchanged, reads)):
-            raise ChildFailed("it changed while it was read, so it is probably still being copied")
-        self.cache.put(key, bundle)
-        return bundle
-
-    def _external_files(self, file: Path) -> list[str]:
-        if (content := self.cache.digest(file)) is None:
-            raise AutodocError(f"{file}: it cannot be opened. Check its permissions, or the link that it is.")
-        return list(json.loads(self._job(self.cache.key("external", content), [file], "external_files", file)["names"]))
-
-    def _summarise(self, llm: Llm) -> None:
-        from autodoc_gen.catalog.summaries import summarise
-
-        items = {item.found.listing.path: item for item in self.items if not item.error}
-        digests = {path: item.summary["digest"] for path, item in items.items()}
-        written, notices = summarise(digests, llm, self.settings.cache_dir)
-        for path, summary in written.items():
-            items[path].llm_summary = summary
-        for notice in notices:
-            log.info("%s", printable(notice))
-
-    def _analyse(self, index: int) -> None:
-        item = self.items[index]
-        item.file, listing, options = item.found.file, item.found.listing, item.options
-        if item.error:
-            return
+    def _analyse(self, found: Found, place: str) -> Analysed | Failed:
+        listing = found.listing
+        if found.error:
+            return Failed(listing, self._public(found.error))
+        file = found.file
         try:
-            if listing.sidecar.source and not item.file.is_symlink() and not item.file.exists():
-                item.file = hub.fetch(listing.sidecar.source, self._external_files)
-            file, names = item.file, self._external_files(item.file)
-            arrays = {name: value for name, value in options if isinstance(value, Path)}
-            item.reads = [file, *(locate(file, name) for name in names), *arrays.values()]
-            asked = options.model_dump(mode="json", exclude=set(arrays))
-            item.key = self.cache.key(
-                "analysis", listing.path, list(map(self.cache.digest, item.reads)), list(arrays), asked
-            )
-            announce = f"Analysing {listing.path} ({index + 1} of {len(self.items)})"
-            bundle = self._job(item.key, item.reads, "analyse", file, options, listing.path, announce=announce)
-            item.analysis, item.summary = bundle["analysis"], json.loads(bundle["summary"])
+            options = model_options(self.settings, listing.sidecar, file.parent)
+            if listing.sidecar.source and not os.path.lexists(file):
+                file = hub.fetch(listing.sidecar.source, self._hub_external_files)
+            return self._recall(listing, options, file) or self._analyse_afresh(listing, options, file, place)
         except AutodocError as error:
-            self._fail(item, error)
+            return self._failed(listing, file, error)
 
-    def _families(self) -> list[list[Item]]:
-        """Every model, each base followed by its variants."""
-        by_path = {item.found.listing.path: item for item in self.items}
+    def _recall(self, listing: Listing, options: Options, file: Path) -> Analysed | None:
+        """The findings of an earlier build, if nothing that they depend on has changed."""
+        external = self.cache.get(self._external_key(file), ExternalFiles)
+        if external is None:
+            return None
+        reads = _files_read(file, external.names, options)
+        key = self._findings_key(listing, options, reads)
+        findings = self.cache.get(key, Findings)
+        return Analysed(listing, options, file, reads, key, findings) if findings else None
+
+    def _analyse_afresh(self, listing: Listing, options: Options, file: Path, place: str) -> Analysed:
+        log.info("Analysing %s (%s)", listing.path, place)
+        external_key = self._external_key(file)
+        before = {path: stamp(path) for path in (file, *options.array_files.values())}
+        findings, external = self.pool.run(jobs.Analyse(file, options, listing.path))
+        before |= {locate(file, name): found for name, found in external.items()}
+
+        reads = _files_read(file, external, options)
+        key = self._findings_key(listing, options, reads)
+        if external_key != self._external_key(file) or any(stamp(path) != before[path] for path in reads):
+            raise ChildFailed(_STILL_COPYING)
+        self.cache.put(external_key, ExternalFiles(names=list(external)))
+        self.cache.put(key, findings)
+        return Analysed(listing, options, file, reads, key, findings)
+
+    def _external_key(self, file: Path) -> str:
+        content = self.cache.digest(file)
+        if content is None:
+            raise AutodocError(f"{file}: it cannot be opened. Check its permissions, or the link that it is.")
+        return self.cache.key("external", content)
+
+    def _findings_key(self, listing: Listing, options: Options, reads: Sequence[Path]) -> str:
+        # Files count by their content, so that the cache still holds in another checkout.
+        asked = options.model_dump(mode="json", exclude=set(options.array_files))
+        contents = [self.cache.digest(path) for path in reads]
+        return self.cache.key("findings", listing.path, contents, list(options.array_files), asked)
+
+    def _hub_external_files(self, file: Path) -> list[str]:
+        return self._cached(self._external_key(file), ExternalFiles, jobs.ListExternalFiles(file), [file]).names
+
+    def _group(self, analysed: list[Analysed], unreadable: list[Failed]) -> tuple[list[Group], list[Failed]]:
+        """Each base with its variants, and the models whose `variant_of` leads nowhere."""
+        by_path = {model.listing.path: model for model in analysed}
         members = {
-            path: Member(
-                item.found.listing.sidecar.variant_of, item.summary["structure"], item.summary["figures"]["precision"]
-            )
-            for path, item in by_path.items()
-            if not item.error
+            path: Member(model.listing.sidecar.variant_of, model.findings.structure, model.findings.row.precision)
+            for path, model in by_path.items()
         }
-        bases, errors = find_bases(members, by_path.keys() - members.keys())
-        for path, message in errors.items():
-            self._fail(by_path[path], AutodocError(message))
-        for path, base in bases.items():
-            by_path[path].base = by_path[base]
-        groups = {item: [item] for item in self.items if not item.base}
-        for item in self.items:
-            if item.base:
-                groups[item.base].append(item)
-        return list(groups.values())
+        bases, errors = find_bases(members, {model.listing.path for model in unreadable})
+        variants: dict[str, list[Analysed]] = {path: [] for path in by_path}
+        groups = []
+        failed = []
+        for model in analysed:
+            if model.listing.path in bases:
+                variants[bases[model.listing.path]].append(model)
+        for model in analysed:
+            path = model.listing.path
+            if path in errors:
+                failed.append(self._failed(model.listing, model.file, AutodocError(errors[path])))
+            elif path not in bases:
+                groups.append(Group(model, tuple(variants[path])))
+        return groups, failed
 
-    def _compare(self, members: list[Item]) -> None:
-        key = self.cache.key("family", [(item.key, item.found.listing.title) for item in members])
-        given = [(item.file, item.options, item.found.listing, item.analysis) for item in members]
-        reads, path = [file for item in members for file in item.reads], members[0].found.listing.path
+    def _compare(self, group: Group) -> Compared:
+        if not group.variants:
+            return Compared(group)
+        path = group.base.listing.path
+        key = self.cache.key("comparison", [(member.key, member.listing.title) for member in group.members])
+        reads = [file for member in group.members for file in member.reads]
+        announcement = f"Comparing {path} with its variants"
         try:
-            bundle = self._job(key, reads, "family", given, announce=f"Comparing {path} with its variants")
+            return Compared(group, key, self._cached(key, ComparisonData, jobs.Compare(group), reads, announcement))
         except AutodocError as error:
             log.warning("%s could not be compared with its variants: %s", path, self._public(str(error)))
-            return
-        for item in members:
-            item.family_key, item.family = key, bundle["family"]
+            return Compared(group)
 
-    def _render(self, item: Item) -> None:
-        if item.error:
-            return
-        listing = item.found.listing
-        key = self.cache.key(
-            "pages", item.key, item.family_key, item.llm_summary, listing.model_dump(mode="json"), self.look
-        )
+    def _summarise(self, models: Iterable[Analysed]) -> dict[str, LlmSummary]:
+        """The LLM's summary of each model, by path."""
+        if not self.settings.llm:
+            return {}
+        from autodoc_gen.catalog.summaries import summarise
+
+        digests = {model.listing.path: model.findings.llm_digest for model in models}
+        summaries, notices = summarise(digests, self.settings.llm, self.settings.cache_dir)
+        for notice in notices:
+            log.info("%s", printable(notice))
+        return summaries
+
+    def _render(self, model: Analysed, compared: Compared, summary: LlmSummary | None) -> Rendered | Failed:
+        listing = model.listing.model_dump(mode="json")
+        key = self.cache.key("pages", model.key, compared.key, summary, listing, self.appearance)
         try:
-            item.pages = self._job(key, (), "pages", item.analysis, listing, self.site, item.family, item.llm_summary)
+            pages = self._cached(key, Pages, jobs.RenderModel(model, compared.comparison, summary, self.site))
         except AutodocError as error:
-            self._fail(item, error)
+            return self._failed(model.listing, model.file, error)
+        return Rendered(model.listing, model.findings, pages.files)
 
-    def _error_page(self, item: Item, message: str) -> Files:
-        from autodoc_gen.render.pages.catalog import error_page
+    def _assemble(self, outcomes: list[Rendered | Failed], groups: list[Group]) -> Catalog:
+        """The pages of every model, and the catalog's own."""
+        rows = _catalog_rows(outcomes, groups)
+        (catalog_page,) = self.pool.map(self._catalog_page, [rows])  # in a thread whose worker is already running
+        files = assets() | catalog_page.files
+        for outcome in outcomes:
+            if isinstance(outcome, Failed):
+                pages = self._error_page(outcome)
+            else:
+                pages = outcome.files
+                for notice in outcome.findings.notices:
+                    log.info("%s: %s", outcome.listing.path, printable(notice))
+            files |= {f"{outcome.listing.slug}/{name}": text for name, text in pages.items()}
+        placed = {f"{self.settings.output_dir}/{name}": text for name, text in files.items()}
+        return Catalog(placed, [outcome.message for outcome in outcomes if isinstance(outcome, Failed)])
 
-        return error_page(item.found.listing, message, self.site)
-
-    def _catalog(self, entries: list[CatalogModel]) -> Files:
-        folder = self.settings.models_dir.name
+    def _catalog_page(self, rows: list[CatalogModel]) -> Pages:
         known = all_devices(self.settings.devices)
-        ordered = (*(find_device(name, known) for name in self.settings.hardware), *known.values())
-        devices = {device.id: device.name.removeprefix("NVIDIA ") for device in ordered}
-        key = self.cache.key("catalog", [entry.model_dump_json() for entry in entries], folder, devices, self.look)
+        on_cards = [find_device(name, known) for name in self.settings.hardware]
+        devices = {device.id: device.name.removeprefix("NVIDIA ") for device in (*on_cards, *known.values())}
+        folder = self.settings.models_dir.name
+        key = self.cache.key("catalog", [row.model_dump_json() for row in rows], folder, devices, self.appearance)
+        job = jobs.RenderCatalog(rows, self.site, folder, devices)
         try:
-            return self._job(key, (), "catalog", entries, self.site, folder, devices)
+            return self._cached(key, Pages, job)
         except ChildFailed as error:  # this one page holds the site together
-            from autodoc_gen.render.pages.catalog import catalog_pages
-
             log.info("The catalog page is made without a worker, since that stopped: %s.", error)
-            return catalog_pages(entries, self.site, folder, devices)
+            return jobs.Worker().do(job)
 
-    def _fail(self, item: Item, error: AutodocError) -> None:
-        path = item.found.listing.path
-        message = self._public(str(error).replace(str(item.file), path))
+    def _error_page(self, failed: Failed) -> Files:
+        from autodoc_gen.render.pages.catalog import error_page  # a warm build seldom needs the renderer
+
+        return error_page(failed.listing, failed.message, self.site)
+
+    def _cached(
+        self, key: str, kind: type[R], job: jobs.Job[R], reads: Sequence[Path] = (), announcement: str = ""
+    ) -> R:
+        """A job's result from the cache, or else from a worker."""
+        if kept := self.cache.get(key, kind):
+            return kept
+        if announcement:
+            log.info("%s", announcement)
+        result = self.pool.run(job)
+        if not all(map(self.cache.unchanged, reads)):
+            raise ChildFailed(_STILL_COPYING)
+        self.cache.put(key, result)
+        return result
+
+    def _failed(self, listing: Listing, file: Path, error: AutodocError) -> Failed:
+        message = self._public(str(error).replace(str(file), listing.path))
         if isinstance(error, ChildFailed):
             message = f"the analysis stopped: {message}. Build again, perhaps with fewer workers or a longer timeout."
-        item.error = message if message.startswith(f"{path}: ") else f"{path}: {message}"
+        prefix = f"{listing.path}: "
+        return Failed(listing, prefix + message.removeprefix(prefix))
 
     def _public(self, message: str) -> str:
         """A message is published, so it names files from the models folder on."""
         return redact(printable(message.replace(f"{self.settings.models_dir}{os.sep}", "")))
 
 
-def _entry(item: Item) -> CatalogModel:
-    listing = item.found.listing
-    named = listing.model_dump(include={"slug", "path", "title"}) | listing.sidecar.model_dump(
-        include={"description", "tags"}
-    )
-    named["variant_of"] = item.base.found.listing.slug if item.base else None
-    return CatalogModel(**named, **({"error": item.error} if item.error else item.summary["figures"]))
+def _files_read(file: Path, external: Iterable[str], options: Options) -> tuple[Path, ...]:
+    return (file, *(locate(file, name) for name in external), *options.array_files.values())
+
+
+def _catalog_rows(outcomes: list[Rendered | Failed], groups: list[Group]) -> list[CatalogModel]:
+    """A row for every model, each base followed by its variants."""
+    base_of = {variant.listing.slug: group.base.listing.slug for group in groups for variant in group.variants}
+    place = {outcome.listing.slug: number for number, outcome in enumerate(outcomes)}
+    rows = [_catalog_row(outcome, base_of.get(outcome.listing.slug)) for outcome in outcomes]
+    return sorted(rows, key=lambda row: (place[row.variant_of or row.slug], row.variant_of is not None))
+
+
+def _catalog_row(outcome: Rendered | Failed, base_slug: str | None) -> CatalogModel:
+    listing = outcome.listing
+    if isinstance(outcome, Failed):
+        row = CatalogModel(slug="", path="", title="", error=outcome.message)
+    else:
+        row = outcome.findings.row
+    presented = {
+        "slug": listing.slug,
+        "path": listing.path,
+        "title": listing.title,
+        "description": listing.sidecar.description,
+        "tags": list(listing.sidecar.tags),
+        "variant_of": base_slug,
+    }
+    return row.model_copy(update=presented)

@@ -1,4 +1,4 @@
-"""Results kept between builds. An entry is a zip file named by its key, so damage shows and a write is atomic."""
+"""Results kept between builds. Each is a zip file named by its key, so damage shows and a write is atomic."""
 
 import functools
 import hashlib
@@ -9,19 +9,48 @@ import zipfile
 import zlib
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
+from autodoc_gen.report.record import Record
 from autodoc_gen.system.files import replacing
 
-Bundle = dict[str, str]
-
-_OURS = re.compile(r"[0-9a-f]{64}\.zip|\.[0-9a-f]{32}\.tmp")
-_MEMO = "0" * 64
-_STALE_SECONDS = 3600
+R = TypeVar("R", bound=Record)
+_OUR_FILE = re.compile(r"[0-9a-f]{64}\.zip|\.[0-9a-f]{32}\.tmp")
+_DIGESTS_KEY = "0" * 64
+_ABANDONED_SECONDS = 3600
+"""A scratch file that is older than this is no longer being written by another build."""
 _LIBRARIES = ("onnx", "onnxruntime", "matplotlib", "pygraphviz")
 
 
+class Stamp(NamedTuple):
+    """Changes whenever a file does, even if its size and date are put back."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+    inode: int
+
+
+class _Hashed(NamedTuple):
+    stamp: Stamp
+    digest: str
+
+
+class _Digests(Record):
+    by_path: dict[str, _Hashed]
+
+
+def stamp(path: Path) -> Stamp | None:
+    """None for a file that is not there."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
 def folder_digest(folder: Path) -> str:
+    """A hash of the names and contents of all the files in a folder."""
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
         if path.is_file() and "__pycache__" not in path.parts:
@@ -34,83 +63,86 @@ def _code_digest() -> str:
     return folder_digest(Path(__file__).parents[1]) + " ".join(map(metadata.version, _LIBRARIES))
 
 
-def stamp(path: Path) -> list[int] | None:
-    """Changes whenever the file does, even if its size and date are put back."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+def _name_of(path: Path) -> str:
+    """In ASCII, since a path may hold bytes that are no text."""
+    return ascii(str(path))
 
 
 class Cache:
+    """One build's use of the cache folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problem: str | None = None
         """Why the cache cannot be written. The build goes on without it."""
         self._used: set[str] = set()
         self._started = time.time()
-        self._remembered: dict[str, Any] = json.loads((self.get(_MEMO) or {}).get("digests", "{}"))
-        self._digests: dict[str, Any] = {}
+        remembered = self.get(_DIGESTS_KEY, _Digests)
+        self._remembered = remembered.by_path if remembered else {}
+        self._hashed: dict[str, _Hashed] = {}
 
     def key(self, *parts: Any) -> str:
+        """The key of a result that depends on these, and on this package's own code."""
         return hashlib.sha256(json.dumps([_code_digest(), *parts], default=str).encode()).hexdigest()
 
-    def digest(self, path: Path | None) -> str | None:
+    def digest(self, path: Path) -> str | None:
         """A file's content, hashed again only when its stamp has changed. None if it cannot be read."""
-        if path is None or (now := stamp(path)) is None or not path.is_file():
+        now = stamp(path)
+        if now is None or not path.is_file():
             return None
-        known = self._digests.get(str(path)) or self._remembered.get(str(path))
-        if not known or known[0] != now:
+        name = _name_of(path)
+        known = self._hashed.get(name) or self._remembered.get(name)
+        if not known or known.stamp != now:
             try:
                 with path.open("rb") as file:
-                    known = [now, hashlib.file_digest(file, "sha256").hexdigest()]
+                    known = _Hashed(now, hashlib.file_digest(file, "sha256").hexdigest())
             except OSError:
                 return None  # the analysis meets the same fault, and reports it
-        self._digests[str(path)] = known
-        return str(known[1])
+        self._hashed[name] = known
+        return known.digest
 
     def unchanged(self, path: Path) -> bool:
         """Whether a file is still as it was when it was last hashed."""
-        return str(path) not in self._digests or self._digests[str(path)][0] == stamp(path)
+        known = self._hashed.get(_name_of(path))
+        return known is None or known.stamp == stamp(path)
 
-    def get(self, key: str) -> Bundle | None:
+    def get(self, key: str, kind: type[R]) -> R | None:
+        """The result that is kept under a key, if there is a sound one."""
         self._used.add(key)
         try:
             with zipfile.ZipFile(self.folder / f"{key}.zip") as archive:
-                bundle = {name: archive.read(name).decode() for name in archive.namelist()}
-                whole = archive.comment == _seal(key, bundle)
-        except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+                return kind.model_validate_json(archive.read(key))
+        except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
             return None  # absent or damaged, it is simply made again
-        return bundle if whole else None
 
-    def put(self, key: str, bundle: Bundle) -> None:
+    def put(self, key: str, result: Record) -> None:
+        """Keep a result, or note in `problem` why that failed."""
         self._used.add(key)
         try:
             if not self.folder.exists():
                 self.folder.mkdir(parents=True, exist_ok=True)
                 (self.folder / ".gitignore").write_text("*\n")
             with replacing(self.folder / f"{key}.zip") as scratch, zipfile.ZipFile(scratch, "w") as archive:
-                archive.comment = _seal(key, bundle)
-                for name, text in bundle.items():
-                    archive.writestr(name, text, zipfile.ZIP_DEFLATED, 1)
+                archive.writestr(key, result.model_dump_json(), zipfile.ZIP_DEFLATED, 1)
         except OSError as error:
             self.problem = error.strerror
 
     def finish(self) -> None:
-        """Remember the digests, and drop entries that this build did not use and that no other is now writing."""
-        if self._digests != self._remembered:
-            self.put(_MEMO, {"digests": json.dumps(self._digests)})
+        """Remember the digests, and drop results that this build did not use and that no other is now writing."""
+        if self._hashed != self._remembered:
+            self.put(_DIGESTS_KEY, _Digests(by_path=self._hashed))
+        if not self.folder.is_dir():
+            return
         try:
-            for path in self.folder.iterdir() if self.folder.is_dir() else ():
-                if _OURS.fullmatch(path.name) and path.stem not in self._used:
-                    age = self._started - (stamp(path) or [0, 0])[1] / 1e9
-                    if age > (_STALE_SECONDS if path.suffix == ".tmp" else 0):
-                        path.unlink(missing_ok=True)
+            for path in self.folder.iterdir():
+                if self._is_left_over(path):
+                    path.unlink(missing_ok=True)
         except OSError as error:
             self.problem = error.strerror
 
-
-def _seal(key: str, bundle: Bundle) -> bytes:
-    """Zip checks each file's content, but not that the list of files is whole."""
-    return hashlib.sha256("\0".join([key, *bundle]).encode()).hexdigest().encode()
+    def _is_left_over(self, path: Path) -> bool:
+        if not _OUR_FILE.fullmatch(path.name) or path.stem in self._used:
+            return False
+        found = stamp(path)
+        grace_seconds = _ABANDONED_SECONDS if path.suffix == ".tmp" else 0
+        return found is not None and found.modified_ns / 1e9 < self._started - grace_seconds

@@ -8,7 +8,9 @@ from urllib.parse import unquote
 
 from autodoc_gen.errors import AutodocError
 
-_REPOSITORY, _PATH = r"(?P<repository>[\w.-]+/[\w.-]+)", r"(?P<path>[^@\\]+?)"
+PREFIXES = ("hf:", "https://huggingface.co/", "https://hf.co/")
+_REPOSITORY = r"(?P<repository>[\w.-]+/[\w.-]+)"
+_PATH = r"(?P<path>[^@\\]+?)"
 _FORMS = (
     rf"hf://{_REPOSITORY}/{_PATH}(?:@(?P<revision>[^@\s]+))?",
     rf"hf://{_REPOSITORY}@(?P<revision>[^@\s/]+)/{_PATH}",  # as the hub's own tools write it
@@ -16,13 +18,23 @@ _FORMS = (
 )
 
 
+def is_model_address(source: str) -> bool:
+    """Whether a `source` points at a model repository on the hub, rightly written or not."""
+    address = source.strip().lower()
+    is_other_kind = re.match(r"https://[\w.]+/(datasets|spaces)/", address)
+    return address.startswith(PREFIXES) and not is_other_kind
+
+
 def parse(source: str) -> tuple[str, str, str | None]:
     """The repository, the path and the revision."""
-    match = next(filter(None, (re.fullmatch(form, source.strip()) for form in _FORMS)), None)
-    path = match and (match["path"] if match[0].startswith("hf:") else unquote(match["path"]))
-    if not match or not path or ".." in re.split(r"[/\\]", path):
-        raise AutodocError(f"source '{source}' is not of the form hf://owner/repo/path/model.onnx[@revision].")
-    return match["repository"], path, match["revision"] and unquote(match["revision"])
+    address = source.strip()
+    for form in _FORMS:
+        if match := re.fullmatch(form, address):
+            path = match["path"] if address.startswith("hf:") else unquote(match["path"])
+            revision = unquote(match["revision"]) if match["revision"] else None
+            if ".." not in re.split(r"[/\\]", path):
+                return match["repository"], path, revision
+    raise AutodocError(f"source '{source}' is not of the form hf://owner/repo/path/model.onnx[@revision].")
 
 
 def fetch(source: str, external_files: Callable[[Path], Iterable[str]]) -> Path:

@@ -1,94 +1,132 @@
-"""The work that a build hands to its workers. Each job gives text files, ready for the cache."""
+"""The work that a build hands to its workers.
 
-import functools
-import json
-from collections import Counter
+A job is its arguments, and `run` does it in the worker. Each imports what it needs there, so that the build's own
+process never imports onnx or matplotlib.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from autodoc_gen.catalog.cache import Bundle
-from autodoc_gen.catalog.site_data import for_site
+from autodoc_gen.catalog.cache import Stamp, stamp
+from autodoc_gen.catalog.stages import Analysed, ComparisonData, ExternalFiles, Findings, Group, Pages
 from autodoc_gen.config.options import Options
-from autodoc_gen.evaluation.compare.comparison import compare
-from autodoc_gen.graph.io.load import load
-from autodoc_gen.llm.digest import digest
-from autodoc_gen.pipeline.analysis import Analysis
-from autodoc_gen.render.charts.layout import Layout
-from autodoc_gen.render.pages.catalog import catalog_pages
-from autodoc_gen.render.pages.model import ModelPages
-from autodoc_gen.render.site import Listing, Site
-from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
+from autodoc_gen.graph.io.external import locate
+from autodoc_gen.render.site import Site
 from autodoc_gen.report.catalog import CatalogModel
-from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import LlmSummary
 
+if TYPE_CHECKING:
+    from autodoc_gen.render.charts.layout import Layout
 
-def external_files(file: Path) -> Bundle:
-    return {"names": json.dumps(list(load(file).external))}
-
-
-def analyse(file: Path, options: Options, shown_path: str) -> Bundle:
-    analysis = for_site(Analysis(file, options, shown_path))
-    report = analysis.report
-    # Fusing and quantizing change the nodes, but not how many weights there are.
-    weights = sum(layer.weight_elements for layer in report.quantization.layers) or report.param_counts.total
-    structure = f"{report.architecture_type} {weights}"
-    summary = {
-        "figures": _figures(analysis),
-        "notices": report.notices,
-        "structure": structure,
-        "digest": digest(report),
-    }
-    return {"analysis": analysis.model_dump_json(), "summary": json.dumps(summary)}
+R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
 
 
-def _figures(analysis: SiteData) -> dict[str, Any]:
-    """The fields of a catalog entry that come from the analysis."""
-    report, hardware, latencies = analysis.report, analysis.hardware, {}
-    for device in hardware.devices:
-        runs = device.at(hardware.choice)
-        milliseconds, _, _, bottleneck = runs[hardware.batches.index(report.assumptions.batch_size)]
-        latencies[device.id] = None if bottleneck == "vram" else milliseconds
-    return {
-        "latency_ms": latencies,
-        "architecture_type": report.architecture_type,
-        "precision": report.precision,
-        "params": report.param_counts.total,
-        "macs": report.flop_counts.macs,
-        "flops": report.flop_counts.total,
-        "complete": report.flop_counts.complete,
-        "size_bytes": report.metadata.total_bytes,
-        "input_shapes": dict(list(report.assumptions.input_shapes.items())[:4]),
-        "risks": dict(Counter(signal.severity for signal in report.risk_signals)),
-    }
+class Job(Protocol[R_co]):
+    """Work whose arguments and result can be pickled."""
+
+    def run(self, worker: "Worker") -> R_co: ...
 
 
-def family(members: list[tuple[Path, Options, Listing, str]]) -> Bundle:
-    """Each member comes with its options, its listing and its analysis. The base is first."""
-    base, *others = (Analysis(file, options, listing.path) for file, options, listing, _ in members)
-    samples = next((analysis.options.samples for analysis in (base, *others) if analysis.options.samples), None)
-    comparison = compare(base, others, samples)
-    names = [None, *({layer.other_name: layer.name for layer in other.layers} for other in comparison.others)]
-    relatives = []
-    for (_, _, listing, analysis), base_names in zip(members, names, strict=True):
-        own = histograms(SiteData.model_validate_json(analysis))
-        shared = own if base_names is None else {base_names[name]: own[name] for name in own if name in base_names}
-        relatives.append(GroupMember(slug=listing.slug, title=listing.title, histograms=shared))
-    return {"family": VariantGroup(members=relatives, comparison=comparison).model_dump_json()}
+class Worker:
+    """What one worker process keeps from job to job."""
+
+    @cached_property
+    def layout(self) -> "Layout":
+        """Graphviz, whose process ends with the worker's."""
+        from autodoc_gen.render.charts.layout import Layout
+
+        return Layout()
+
+    def do(self, job: Job[R]) -> R:
+        """Run a job in this process."""
+        return job.run(self)
 
 
-@functools.cache
-def _worker_layout() -> Layout:
-    """One for all the models of this worker. Its process ends with the worker."""
-    return Layout()
+@dataclass(frozen=True)
+class ListExternalFiles:
+    """For a model on the hub, whose data must be fetched before it can be analysed."""
+
+    file: Path
+
+    def run(self, worker: Worker) -> ExternalFiles:
+        from autodoc_gen.graph.io.load import load
+
+        return ExternalFiles(names=list(load(self.file).external))
 
 
-def pages(analysis: str, listing: Listing, site: Site, relatives: str | None, summary: LlmSummary | None) -> Bundle:
-    found = VariantGroup.model_validate_json(relatives) if relatives else None
-    shown = SiteData.model_validate_json(analysis)
-    shown = shown.model_copy(update={"report": shown.report.model_copy(update={"llm_summary": summary})})
-    return ModelPages(shown, listing, site, found, _worker_layout()).files()
+class AnalysisRun(NamedTuple):
+    """Findings, with the data files that the model turned out to name."""
+
+    findings: Findings
+    external: dict[str, Stamp | None]
+    """Each as it was before it was read."""
 
 
-def catalog(entries: list[CatalogModel], site: Site, models_folder: str, devices: dict[str, str]) -> Bundle:
-    return catalog_pages(entries, site, models_folder, devices)
+@dataclass(frozen=True)
+class Analyse:
+    """Everything that one model's pages show."""
+
+    file: Path
+    options: Options
+    shown_path: str
+
+    def run(self, worker: Worker) -> AnalysisRun:
+        from autodoc_gen.catalog.findings import findings_of
+        from autodoc_gen.graph.io.load import load
+        from autodoc_gen.pipeline.analysis import Analysis
+
+        model = load(self.file)
+        external = {name: stamp(locate(self.file, name)) for name in model.external}
+        return AnalysisRun(findings_of(Analysis(model, self.options, self.shown_path)), external)
+
+
+@dataclass(frozen=True)
+class Compare:
+    """A base against its variants."""
+
+    group: Group
+
+    def run(self, worker: Worker) -> ComparisonData:
+        from autodoc_gen.catalog.findings import variant_group
+
+        return ComparisonData(variant_group=variant_group(self.group).model_dump_json())
+
+
+@dataclass(frozen=True)
+class RenderModel:
+    """The pages of one model."""
+
+    model: Analysed
+    comparison: ComparisonData | None
+    llm_summary: LlmSummary | None
+    site: Site
+
+    def run(self, worker: Worker) -> Pages:
+        from autodoc_gen.render.pages.model import ModelPages
+        from autodoc_gen.render.variants import VariantGroup
+        from autodoc_gen.report.page_data import SiteData
+
+        data = SiteData.model_validate_json(self.model.findings.site_data)
+        report = data.report.model_copy(update={"llm_summary": self.llm_summary})
+        data = data.model_copy(update={"report": report})
+        group = VariantGroup.model_validate_json(self.comparison.variant_group) if self.comparison else None
+        return Pages(files=ModelPages(data, self.model.listing, self.site, group, worker.layout).files())
+
+
+@dataclass(frozen=True)
+class RenderCatalog:
+    """The page that lists the models."""
+
+    rows: list[CatalogModel]
+    site: Site
+    models_folder: str
+    devices: dict[str, str]
+    """Each name by id, starting with the one whose latencies are shown first."""
+
+    def run(self, worker: Worker) -> Pages:
+        from autodoc_gen.render.pages.catalog import catalog_pages
+
+        return Pages(files=catalog_pages(self.rows, self.site, self.models_folder, self.devices))

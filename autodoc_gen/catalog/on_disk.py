@@ -4,6 +4,8 @@ import hashlib
 import json
 from pathlib import Path, PurePosixPath
 
+from pydantic import TypeAdapter
+
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.render.site import asset_links
 from autodoc_gen.system.files import write_output
@@ -15,46 +17,63 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]  # git may have changed the line ends
 
 
-def _read(path: Path) -> dict[str, list[str]]:
+def _read_manifest(path: Path) -> dict[str, list[str]]:
+    """Each file that was written, with the digests that it may have."""
+    if not path.exists():
+        return {}
     try:
-        return (
-            {str(name): list(digests) for name, digests in json.loads(path.read_bytes()).items()}
-            if path.exists()
-            else {}
-        )
-    except (OSError, ValueError, TypeError, AttributeError) as error:
+        return TypeAdapter(dict[str, list[str]]).validate_json(path.read_bytes())
+    except (OSError, ValueError) as error:
         raise AutodocError(f"{path}: it is damaged. Remove the generated folder, and generate again.") from error
+
+
+def _digest_on_disk(path: Path) -> str | None:
+    return _digest(path.read_bytes()) if path.is_file() else None
 
 
 def generated_files(root: Path, folder: str) -> set[str]:
     """The files under `root` that an earlier run wrote, and that nobody has edited since."""
-    listed = _read(root / folder / MANIFEST)
+    listed = _read_manifest(root / folder / MANIFEST)
     inside = (name for name in listed if name.startswith(f"{folder}/") and ".." not in PurePosixPath(name).parts)
-    return {name for name in inside if (root / name).is_file() and _digest((root / name).read_bytes()) in listed[name]}
+    return {name for name in inside if _digest_on_disk(root / name) in listed[name]}
 
 
 def _standalone(name: str, text: str, folder: str) -> str:
-    """Added after the cache, so that `generate` and the hook share their pages."""
-    return text + asset_links(name.count("/") - folder.count("/") - 1) if name.endswith(".md") else text
+    """A page with links to the assets. They are added after the cache, so that the hook shares its pages."""
+    if not name.endswith(".md"):
+        return text
+    depth = len(PurePosixPath(name).relative_to(folder).parent.parts)
+    return text + asset_links(depth)
 
 
 def write_catalog(files: dict[str, str], root: Path, folder: str) -> None:
-    manifest, ours = root / folder / MANIFEST, generated_files(root, folder)
-    new = {name: _standalone(name, text, folder).encode() for name, text in files.items()}
-    same = {name for name, data in new.items() if (root / name).is_file() and (root / name).read_bytes() == data}
-    if theirs := [name for name in new if name not in ours and name not in same and (root / name).exists()]:
+    """Write the files under `root`, and remove those of an earlier run that are no longer wanted."""
+    ours = generated_files(root, folder)
+    wanted = {name: _standalone(name, text, folder).encode() for name, text in files.items()}
+    up_to_date = {
+        name for name, data in wanted.items() if (root / name).is_file() and (root / name).read_bytes() == data
+    }
+    to_write = [name for name in wanted if name not in up_to_date]
+    if theirs := [name for name in to_write if name not in ours and (root / name).exists()]:
         raise AutodocError(
             f"{root}: {some(theirs, 3)} is yours or was edited, and would be lost. Move it, or choose another folder."
         )
-    listing = {name: [_digest(data)] for name, data in new.items()}
+
+    manifest = root / folder / MANIFEST
+    after = {name: [_digest(data)] for name, data in wanted.items()}
     # Listed first with both contents, so that a run that is killed leaves nothing that looks like the user's.
-    before = {name: [*listing.get(name, ()), _digest((root / name).read_bytes())] for name in ours}
-    write_output(manifest, json.dumps(listing | before))
-    for name in new.keys() - same:
-        write_output(root / name, new[name])
-    for name in ours - new.keys():
-        (root / name).unlink()
-        for parent in (root / name).parents[:2]:
-            if not any(parent.iterdir()):
-                parent.rmdir()
-    write_output(manifest, json.dumps(listing, indent=0) + "\n")
+    either = {name: [*after.get(name, ()), _digest((root / name).read_bytes())] for name in ours}
+    write_output(manifest, json.dumps(after | either))
+    for name in to_write:
+        write_output(root / name, wanted[name])
+    for name in ours - wanted.keys():
+        _remove(root / name)
+    write_output(manifest, json.dumps(after, indent=0) + "\n")
+
+
+def _remove(file: Path) -> None:
+    """With the folder of its page and that of its model, once they are empty."""
+    file.unlink()
+    for parent in file.parents[:2]:
+        if not any(parent.iterdir()):
+            parent.rmdir()

@@ -10,19 +10,28 @@ from autodoc_gen.catalog.cache import Cache
 from autodoc_gen.config.settings import Llm
 from autodoc_gen.errors import some
 from autodoc_gen.llm.writer import NoSummary, Writer
+from autodoc_gen.report.record import Record
 from autodoc_gen.report.report import LlmSummary
+
+
+class _Reply(Record):
+    text: str
 
 
 def summarise(digests: Mapping[str, str], settings: Llm, cache_dir: Path) -> tuple[dict[str, LlmSummary], list[str]]:
     """The summary of each model by its path, and one notice for each cause of a missing one."""
-    writer, cache = Writer(settings), Cache(cache_dir / "summaries")
-    summaries, failed = {}, defaultdict(list)
+    writer = Writer(settings)
+    cache = Cache(cache_dir / "summaries")
+    summaries = {}
+    failed = defaultdict(list)
     for path, digest in digests.items():
         key = hashlib.sha256(json.dumps(writer.identity(digest)).encode()).hexdigest()
         try:
-            if (kept := cache.get(key)) is None:
-                cache.put(key, kept := {"reply": writer.reply(digest)})  # a refused reply too, or it is asked for again
-            summaries[path] = writer.checked(kept["reply"], digest)
+            reply = cache.get(key, _Reply)
+            if reply is None:
+                reply = _Reply(text=writer.reply(digest))
+                cache.put(key, reply)  # even one that is refused below, or it would be paid for again
+            summaries[path] = writer.checked(reply.text, digest)
         except NoSummary as reason:
             failed[str(reason)].append(path)
     return summaries, [f"No summary for {some(paths, 3)}: {reason}." for reason, paths in failed.items()]

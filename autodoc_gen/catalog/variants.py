@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from autodoc_gen.errors import did_you_mean
 
+# What tools and people add to the name of a variant.
 _WORDS = (
     r"u?int\d+|[qsu]?u?int\d+|[iu]8|[su]8[su]8|q\d+(?:f16)?|bnb4|nf4|fp\d+|f16|f32|bf16|float\d*|half|\d+bit|w\d+a\d+"
     r"|quant(?:ized|ised)?|qdq|qonnx|qat|ptq|awq|gptq|rtn|hqq|mixed|e[45]m[23](?:fn)?(?:uz)?|qop(?:erator)?|qlinear|dynamic|static|ort|fused|opt(?:imized|imised)?|o[1-4]"
@@ -18,8 +19,10 @@ _WIDEST_FIRST = ("float64", "float32", "float16", "bfloat16")
 
 
 class Member(NamedTuple):
+    """What grouping needs to know of a model."""
+
     variant_of: str | None
-    structure: object
+    structure: str
     """Equal for the forms of one network."""
     precision: str | None
 
@@ -31,30 +34,59 @@ def stem(path: str) -> str:
 
 def find_bases(members: Mapping[str, Member], unreadable: set[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The base of each variant, and the error of each `variant_of` that leads nowhere. Both are by path."""
-    parent, errors = {}, {}
-    groups = defaultdict(list)
+    declared, errors = _declared_parents(members, unreadable)
+    parents = declared | _parents_by_name(members)
+    bases = {}
+    for path in parents:
+        root = _root(path, parents)
+        if root is None:
+            errors[path] = "its variant_of leads round in a circle. Drop it from the base model's sidecar."
+        elif root not in errors:
+            bases[path] = root
+    return bases, errors
+
+
+def _declared_parents(members: Mapping[str, Member], unreadable: set[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """By `variant_of`. A variant of a model that cannot be read stands alone, with no error of its own."""
+    known = {*members, *unreadable}
+    parents = {}
+    errors = {}
     for path, member in members.items():
         if member.variant_of is None:
-            groups[stem(path), member.structure].append(path)
-        elif (named := _resolve(path, member.variant_of, {*members, *unreadable})) is None:
-            names = [posixpath.relpath(other, posixpath.dirname(path) or ".") for other in members if other != path]
+            continue
+        named = _resolve(path, member.variant_of, known)
+        if named is None:
+            folder = posixpath.dirname(path) or "."
+            names = [posixpath.relpath(other, folder) for other in members if other != path]
             hint = did_you_mean(member.variant_of, names) or " Give its path from this model's folder."
             errors[path] = f"its sidecar has variant_of: {member.variant_of}, but there is no such model.{hint}"
         elif named in members:
-            parent[path] = named
-    for (_, structure), paths in groups.items():
+            parents[path] = named
+    return parents, errors
+
+
+def _parents_by_name(members: Mapping[str, Member]) -> dict[str, str]:
+    """Among models of one stem and structure, the one with the widest weights is the parent of the others."""
+    alike = defaultdict(list)
+    for path, member in members.items():
+        if member.variant_of is None:
+            alike[stem(path), member.structure].append(path)
+    parents: dict[str, str] = {}
+    for paths in alike.values():
         base = min(paths, key=lambda path: (_narrowness(members[path].precision), len(path), path))
-        parent |= {path: base for path in paths if path != base and structure}
-    bases = {}
-    for path in parent:
-        chain = [path]
-        while chain[-1] in parent and chain[-1] not in chain[:-1]:
-            chain.append(parent[chain[-1]])
-        if chain[-1] in parent:
-            errors[path] = "its variant_of leads round in a circle. Drop it from the base model's sidecar."
-        elif chain[-1] not in errors:
-            bases[path] = chain[-1]
-    return bases, errors
+        parents |= {path: base for path in paths if path != base}
+    return parents
+
+
+def _root(path: str, parents: Mapping[str, str]) -> str | None:
+    """The end of a chain of parents, or None if it runs in a circle."""
+    seen = set()
+    while path in parents:
+        if path in seen:
+            return None
+        seen.add(path)
+        path = parents[path]
+    return path
 
 
 def _narrowness(precision: str | None) -> int:
@@ -65,6 +97,7 @@ def _resolve(path: str, name: str, known: set[str]) -> str | None:
     """From the model's own folder, then from the models folder, with or without the ending."""
     for folder in (posixpath.dirname(path), ""):
         joined = posixpath.normpath(posixpath.join(folder, name.replace("\\", "/")))
-        if found := next((each for each in (joined, f"{joined}.onnx", f"{joined}.ONNX") if each in known), None):
-            return found
+        for candidate in (joined, f"{joined}.onnx", f"{joined}.ONNX"):
+            if candidate in known:
+                return candidate
     return None

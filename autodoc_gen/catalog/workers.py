@@ -3,46 +3,42 @@
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
+from autodoc_gen.catalog.jobs import Job, Worker
 from autodoc_gen.system.child import Child
 from autodoc_gen.system.machine import memory_share, usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")
-
 _MOST_WORKERS = 8
 _MEMORY_SHARE = 0.8
 
 
 class Pool:
+    """Threads that each have a worker process, which starts only when it is first needed."""
+
     def __init__(self, workers: int | None, seconds: float) -> None:
         self._threads = ThreadPoolExecutor(workers or min(usable_cores(), _MOST_WORKERS))
         self._seconds = seconds
-        self._own = threading.local()
-        self._children: list[Child] = []
+        self._children: dict[threading.Thread, Child] = {}
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Apply a function to the items in the pool's threads. It may call `run`."""
         return list(self._threads.map(function, items))
 
-    def call(self, job: str, *arguments: Any) -> dict[str, str]:
-        """Run a function of `catalog.jobs` in this thread's worker, which starts only when it is first needed."""
-        if not hasattr(self._own, "child"):
-            self._own.child = Child(memory_share(_MEMORY_SHARE))
-            self._children.append(self._own.child)
-        child: Child = self._own.child
-        return child.call(_dispatch, job, arguments, seconds=self._seconds)
+    def run(self, job: Job[R]) -> R:
+        """Have this thread's worker do a job."""
+        thread = threading.current_thread()
+        if thread not in self._children:
+            self._children[thread] = Child(memory_share(_MEMORY_SHARE))
+        result: R = self._children[thread].call(Worker.do, job, on=Worker, seconds=self._seconds)
+        return result
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for child in self._children:
+        for child in list(self._children.values()):
             child.close()
-
-
-def _dispatch(job: str, arguments: tuple[Any, ...]) -> dict[str, str]:
-    from autodoc_gen.catalog import jobs  # by name, so that the main process never imports onnx
-
-    return dict(getattr(jobs, job)(*arguments))

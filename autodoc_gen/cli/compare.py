@@ -5,18 +5,20 @@ from typing import Any
 
 import click
 
-from autodoc_gen.cli import shared
+from autodoc_gen.cli.flags import FILE, MODEL, hardware_flags, model_flags
+from autodoc_gen.cli.opening import analyse
+from autodoc_gen.cli.output import warn, write
 
 
 @click.command()
-@click.argument("base", type=shared.MODEL)
-@click.argument("others", metavar="OTHER...", type=shared.MODEL, nargs=-1, required=True)
-@click.option("--samples", type=shared.FILE, help="An .npz file of examples, with optional labels, to run them all on.")
-@click.option("--out-json", type=shared.FILE, help="Write the comparison as JSON.")
-@click.option("--out-md", type=shared.FILE, help="Write it as Markdown.")
+@click.argument("base", type=MODEL)
+@click.argument("others", metavar="OTHER...", type=MODEL, nargs=-1, required=True)
+@click.option("--samples", type=FILE, help="An .npz file of examples, with optional labels, to run them all on.")
+@click.option("--out-json", type=FILE, help="Write the comparison as JSON.")
+@click.option("--out-md", type=FILE, help="Write it as Markdown.")
 @click.option("--quiet", "-q", is_flag=True, help="Print no summary.")
-@shared.hardware_flags
-@shared.model_flags
+@hardware_flags
+@model_flags
 def compare(
     base: Path, others: tuple[Path, ...], out_json: Path | None, out_md: Path | None, quiet: bool, **flags: Any
 ) -> None:
@@ -26,14 +28,17 @@ def compare(
     from autodoc_gen.render.markup.templating import render
     from autodoc_gen.render.tables import comparison as compare_tables
 
-    first, *rest = (shared.analyse(path, flags, (out_json, out_md)) for path in (base, *others))
-    result = comparison.compare(first, rest, first.options.samples)
+    analyses = [analyse(path, flags, (out_json, out_md)) for path in (base, *others)]
+    first, *rest = (comparison.Side(analysis, analysis.report) for analysis in analyses)
+    samples = first.analysis.options.samples
+    result = comparison.compare(first, rest, samples)
     if out_json:
-        shared.write(out_json, result.to_json())
+        write(out_json, result.to_json())
     if out_md:
-        shared.write(out_md, render("compare_file.md.j2", "markdown", **compare_tables.compare_context(result)))
+        write(out_md, render("compare_file.md.j2", "markdown", **compare_tables.compare_context(result)))
     if not quiet:
         print_comparison(result)
-    elif first.options.samples:
+    elif samples:
         for other in result.others:
-            shared.warn(Path(other.path), [] if other.outputs else other.notes)
+            if not other.outputs:  # even a quiet run says why it failed
+                warn(Path(other.path), other.notes)

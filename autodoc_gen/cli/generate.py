@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from autodoc_gen.cli import shared
+from autodoc_gen.cli.flags import FILE, log_level
 from autodoc_gen.errors import AutodocError
+from autodoc_gen.system.log import log
 
 
 @click.command()
-@click.option("--config-file", "-f", type=shared.FILE, default="mkdocs.yml", help="Default: mkdocs.yml.")
+@click.option("--config-file", "-f", type=FILE, default="mkdocs.yml", help="Default: mkdocs.yml.")
 @click.option("--output", "-o", type=click.Path(file_okay=False, path_type=Path), required=True, help="A docs folder.")
-@shared.log_level("info")
+@log_level("info")
 def generate(config_file: Path, output: Path) -> None:
     """Write the catalog's pages to disk, for a site builder that runs no hook."""
     from autodoc_gen.catalog.mkdocs_site import build_for
@@ -24,4 +25,4 @@ def generate(config_file: Path, output: Path) -> None:
         raise AutodocError(f"{output}: the pages would land among the models. Choose another folder, such as docs.")
     catalog = build_for(config, settings)
     write_catalog(catalog.files, output, settings.output_dir)
-    shared.log.info("Wrote %d files to %s", len(catalog.files), output / settings.output_dir)
+    log.info("Wrote %d files to %s", len(catalog.files), output / settings.output_dir)

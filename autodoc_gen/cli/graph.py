@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autodoc_gen.cli import shared
+from autodoc_gen.cli.flags import FILE, MODEL, model_flags
+from autodoc_gen.cli.opening import analyse
+from autodoc_gen.cli.output import write
 from autodoc_gen.errors import AutodocError, did_you_mean, some
+from autodoc_gen.system.log import log
 
 if TYPE_CHECKING:
     from autodoc_gen.pipeline.analysis import Analysis
@@ -16,13 +19,13 @@ _DETAILS = ("overview", "blocks", "operators")
 
 
 @click.command()
-@click.argument("model", type=shared.MODEL)
-@click.option("--output", "-o", type=shared.FILE, required=True, help="An .svg, .png or .dot file.")
+@click.argument("model", type=MODEL)
+@click.option("--output", "-o", type=FILE, required=True, help="An .svg, .png or .dot file.")
 @click.option(
     "--detail", type=click.Choice(_DETAILS), help="Repeats folded (the default), every block, or every operator."
 )
 @click.option("--block", metavar="NAME", help="Draw the operators of one block, such as attention_1.")
-@shared.model_flags
+@model_flags
 def graph(model: Path, output: Path, detail: str | None, block: str | None, **flags: Any) -> None:
     """Draw a model's architecture."""
     kind = output.suffix.lower().removeprefix(".")
@@ -34,13 +37,12 @@ def graph(model: Path, output: Path, detail: str | None, block: str | None, **fl
     from autodoc_gen.render.charts.layout import Layout
     from autodoc_gen.system.child import ChildFailed
 
-    analysis = shared.analyse(model, flags, (output,))
-    source = dot.to_dot(
-        _block(analysis, block) if block else _whole(analysis, detail or "overview"), background="white"
-    )
+    analysis = analyse(model, flags, (output,))
+    picture = _block(analysis, block) if block else _whole(analysis, detail or "overview")
+    source = dot.to_dot(picture, background="white")
     try:
         with Layout() as layout:
-            shared.write(output, source if kind == "dot" else layout.draw(source, kind))
+            write(output, source if kind == "dot" else layout.draw(source, kind))
     except ChildFailed as error:
         raise AutodocError(f"{model}: layout was stopped: {error}. Ask for less detail, or write .dot.") from error
 
@@ -50,8 +52,9 @@ def _whole(analysis: "Analysis", detail: str) -> "Picture":
 
     pictures = {picture.id: picture for picture in painter(analysis).paint()}
     if detail == "operators" and detail not in pictures:
-        shared.log.warning("There are too many operators for one picture, so it shows blocks. --block NAME opens one.")
-    return next(pictures[name] for name in _DETAILS[_DETAILS.index(detail) :: -1] if name in pictures)
+        log.warning("There are too many operators for one picture, so it shows blocks. --block NAME opens one.")
+    up_to_detail = _DETAILS[: _DETAILS.index(detail) + 1]
+    return next(pictures[name] for name in reversed(up_to_detail) if name in pictures)
 
 
 def _block(analysis: "Analysis", name: str) -> "Picture":

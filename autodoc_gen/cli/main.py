@@ -22,18 +22,24 @@ from autodoc_gen.errors import AutodocError, did_you_mean
 
 
 class BadInput(click.ClickException):
+    """An error that click prints without a traceback."""
+
     exit_code = 2
 
 
 class Commands(click.Group):
+    """The group of commands, which turns an `AutodocError` into a message."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`inspect` may be left out."""
-        if args and args[0] not in (*self.commands, "-h", "--help", "--version"):
-            hint = did_you_mean(args[0], self.commands)
-            if hint and args[0].isalpha() and not Path(args[0]).exists():
-                raise BadInput(f"there is no command or file '{args[0]}'.{hint}")
-            args = ["inspect", *args]
-        return super().parse_args(ctx, args)
+        if not args or args[0] in (*self.commands, "-h", "--help", "--version"):
+            return super().parse_args(ctx, args)
+        first = args[0]
+        hint = did_you_mean(first, self.commands)
+        is_mistyped_command = hint and first.isalpha() and not Path(first).exists()
+        if is_mistyped_command:
+            raise BadInput(f"there is no command or file '{first}'.{hint}")
+        return super().parse_args(ctx, ["inspect", *args])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -59,6 +65,7 @@ for command in (inspect, graph, ops, compare, simulate, check, generate, init):
 
 
 def main() -> None:
+    """The entry point of `onnx-autodoc`."""
     gc.set_threshold(100_000)  # a graph is many small objects that all stay alive, so frequent sweeps find nothing
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs its threads, which are slow to start
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,22 +1,19 @@
 """`onnx-autodoc simulate`."""
 
-import time
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from autodoc_gen.cli import shared
-
-T = TypeVar("T")
+from autodoc_gen.cli.flags import FILE, MODEL, model_flags
+from autodoc_gen.cli.opening import analyse
+from autodoc_gen.cli.output import with_progress, write
 
 _SCREEN = Path("-")
-_QUIET_SECONDS = 5
 
 
 @click.command()
-@click.argument("model", type=shared.MODEL)
+@click.argument("model", type=MODEL)
 @click.option(
     "--format", metavar="NAME", help="int (the default), fp16, bf16, fp8_e4m3, fp4, nf4, FP_e3, F2P_sr_h2, ..."
 )
@@ -32,58 +29,46 @@ _QUIET_SECONDS = 5
 )
 @click.option("--delta", metavar="SHARE", help="Instead of quantizing, move each weight up or down by this share.")
 @click.option("--seed", type=int, help="For --delta and the random input. Default: 0.")
-@click.option("--samples", type=shared.FILE, help="An .npz file of examples, with optional labels.")
+@click.option("--samples", type=FILE, help="An .npz file of examples, with optional labels.")
 @click.option("--max-size", metavar="BYTES", help="Plan which layers to keep in float within this model size.")
 @click.option("--min-sqnr", type=float, metavar="DB", help="Plan which layers to keep in float for this output SQNR.")
 @click.option("--no-run", is_flag=True, help="Measure the weights only, without running the model.")
-@click.option("--out-json", type=shared.FILE, help="Write the result as JSON.")
-@click.option("--out-model", type=shared.FILE, help="Save the simulated model: float weights that lie on the grid.")
-@click.option(
-    "--debug", type=shared.FILE, is_flag=False, flag_value="-", metavar="[FILE]", help="Add the interim values."
-)
+@click.option("--out-json", type=FILE, help="Write the result as JSON.")
+@click.option("--out-model", type=FILE, help="Save the simulated model: float weights that lie on the grid.")
+@click.option("--debug", type=FILE, is_flag=False, flag_value="-", metavar="[FILE]", help="Add the interim values.")
 @click.option("--quiet", "-q", is_flag=True, help="Print no summary.")
-@shared.model_flags
+@model_flags
 def simulate(
     model: Path, out_json: Path | None, out_model: Path | None, debug: Path | None, quiet: bool, **flags: Any
 ) -> None:
     """Show what a model would lose with its weights in another number format."""
-    from autodoc_gen.config.values import validated
+    from autodoc_gen.config.validation import validated
     from autodoc_gen.evaluation.simulation.request import SimulationRequest
     from autodoc_gen.evaluation.simulation.simulate import Simulator
     from autodoc_gen.render.console.simulation import print_simulation
-    from autodoc_gen.render.markup.text import printable
 
     asked = {name: value for name, value in flags.items() if name in SimulationRequest.model_fields and value != ()}
     request = validated(SimulationRequest, asked | {"run": not flags["no_run"]})
     request.distortion()  # a wrong format is refused before a large model is read
-    analysis = shared.analyse(model, flags, (out_json, out_model, None if debug == _SCREEN else debug))
+    analysis = analyse(model, flags, (out_json, out_model, None if debug == _SCREEN else debug))
     interim: list[str] = []
-    simulator = Simulator(analysis, request, _progress, interim.append if debug else None)
+    simulator = Simulator(analysis, request, with_progress, interim.append if debug else None)
     result = simulator.run()
-    lines = "".join(f"{' ' * 2 * line.startswith(' ')}{printable(line)}\n" for line in interim)
+    lines = "".join(f"{_printable_line(line)}\n" for line in interim)
     if debug == _SCREEN:
         click.echo(lines)
     elif debug:
-        shared.write(debug, lines)
+        write(debug, lines)
     if out_json:
-        shared.write(out_json, result.to_json())
+        write(out_json, result.to_json())
     if out_model:
         simulator.save(out_model)
     if not quiet:
         print_simulation(result)
 
 
-def _progress(items: Sequence[T], label: str) -> Iterable[T]:
-    from rich.console import Console
-    from rich.progress import track
+def _printable_line(line: str) -> str:
+    from autodoc_gen.render.markup.text import printable
 
-    console = Console(stderr=True)
-    if console.is_terminal:
-        yield from track(items, label, console=console, transient=True)
-        return
-    told = time.monotonic()
-    for done, item in enumerate(items):
-        if time.monotonic() - told > _QUIET_SECONDS:  # a log cannot redraw a bar
-            click.echo(f"{label}: {done} of {len(items)}", err=True)
-            told = time.monotonic()
-        yield item
+    indent = "  " if line.startswith(" ") else ""
+    return indent + printable(line)

@@ -5,10 +5,13 @@ from typing import Any
 
 from pydantic import model_validator
 
-from autodoc_gen.config.values import Bytes, Count, Growth, Milliseconds, Strict
+from autodoc_gen.config.validation import Strict
+from autodoc_gen.config.values import Bytes, Count, Growth, Milliseconds
 
 
 class Budgets(Strict):
+    """The most that a model may cost. Each is optional."""
+
     max_params: Count | None = None
     """Parameters, such as `25M`."""
     max_macs: Count | None = None
@@ -32,7 +35,5 @@ class Budgets(Strict):
         """`params` may stand for `max_params`."""
         if not isinstance(data, Mapping):
             return data
-        return {
-            f"max_{key}" if f"max_{key}" in cls.model_fields.keys() - data.keys() else key: value
-            for key, value in data.items()
-        }
+        not_given = cls.model_fields.keys() - data.keys()
+        return {f"max_{key}" if f"max_{key}" in not_given else key: value for key, value in data.items()}

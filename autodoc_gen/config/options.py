@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from autodoc_gen.config.precision import PrecisionName
-from autodoc_gen.config.values import Count, GivenShape, Positive, Share, Size, Strict, Words
+from autodoc_gen.config.validation import Strict
+from autodoc_gen.config.values import Count, GivenShape, Positive, Share, Size, Words
 from autodoc_gen.errors import did_you_mean, some
 from autodoc_gen.report.risk_kinds import KINDS
 
@@ -14,9 +15,8 @@ from autodoc_gen.report.risk_kinds import KINDS
 def _known_risks(names: tuple[str, ...]) -> tuple[str, ...]:
     for name in names:
         if name not in KINDS:
-            raise ValueError(
-                f"there is no signal '{name}'.{did_you_mean(name, KINDS) or f' There are: {some(KINDS, 40)}'}"
-            )
+            hint = did_you_mean(name, KINDS) or f" There are: {some(KINDS, 40)}"
+            raise ValueError(f"there is no signal '{name}'.{hint}")
     return names
 
 
@@ -24,6 +24,8 @@ RiskIds = Annotated[Words, AfterValidator(_known_risks)]
 
 
 class Thresholds(Strict):
+    """Where risk signals fire. `report/risk_kinds.py` says what each one measures."""
+
     deep_layers: Count = 20
     dense_params: Count = 100_000_000
     embedding_params: Count = 500_000_000
@@ -34,6 +36,8 @@ class Thresholds(Strict):
 
 
 class Options(Strict):
+    """One model's options, from the site's settings, its sidecar, and flags or arguments."""
+
     batch_size: Positive | None = None
     dims: dict[str, Size] = {}
     input_shapes: dict[str, GivenShape] = {}
@@ -50,3 +54,9 @@ class Options(Strict):
     hardware: Annotated[Words, Field(min_length=1)] = ("auto",)
     precision: PrecisionName | None = None
     devices: dict[str, dict[str, Any]] = {}
+
+    @property
+    def array_files(self) -> dict[str, Path]:
+        """The .npz files that are given, by option."""
+        files = {"inputs": self.inputs, "samples": self.samples}
+        return {option: file for option, file in files.items() if file}

@@ -10,7 +10,8 @@ from yaml_env_tag import construct_env_tag
 
 from autodoc_gen.config.options import RiskIds, Thresholds
 from autodoc_gen.config.precision import PrecisionName
-from autodoc_gen.config.values import Positive, Size, Strict, Words, validated
+from autodoc_gen.config.validation import Strict, validated
+from autodoc_gen.config.values import Positive, Size, Words
 from autodoc_gen.errors import AutodocError
 
 _CARD_DEVICES = ("a100-80gb", "h100", "l4", "t4", "rtx4090", "rtx3060", "jetson-agx-orin-64gb", "jetson-orin-nano-8gb")
@@ -24,6 +25,8 @@ def _inside_site(folder: str) -> str:
 
 
 class Llm(Strict):
+    """The language model that writes summaries."""
+
     model: str = "gpt-4.1-mini"
     """The model to ask."""
     base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
@@ -33,11 +36,15 @@ class Llm(Strict):
 
 
 def _switch(value: Any) -> Any:
-    """`true` stands for the defaults."""
-    return {"true": {}, "false": None}.get(str(value).lower(), value) if isinstance(value, bool | str) else value
+    """`true` stands for the defaults, and `false` for none."""
+    if not isinstance(value, bool | str):
+        return value
+    return {"true": {}, "false": None}.get(str(value).lower(), value)
 
 
 class Settings(Strict):
+    """The keys under `extra.autodoc`."""
+
     models_dir: Path = Path("models")
     """Where the models are, relative to mkdocs.yml. Subfolders are searched too."""
     output_dir: Annotated[str, AfterValidator(_inside_site)] = "models"
@@ -96,15 +103,22 @@ def load_config(config_file: Path) -> dict[str, Any]:
 
 
 def settings_of(config: Mapping[str, Any]) -> Settings:
+    """The settings in an MkDocs configuration."""
     extra = config.get("extra")
-    extra = extra if isinstance(extra, Mapping) else {}
+    if not isinstance(extra, Mapping):
+        extra = {}
     config_file = Path(config["config_file_path"] or "mkdocs.yml")
-    # Under any other name they would be passed over, and the catalog built on its defaults.
     for name, value in extra.items():
-        near = name != "autodoc" and "autodoc" in str(name).lower().replace("_", "").replace("-", "")
-        if near and isinstance(value, Mapping) and value.keys() & Settings.model_fields.keys():
+        # They would be passed over, and the catalog built on its defaults.
+        if _is_misnamed(str(name), value):
             raise AutodocError(f"{config_file.name}: extra.{name} is not read. Did you mean 'extra.autodoc'?")
     return read_settings(extra.get("autodoc"), config_file)
+
+
+def _is_misnamed(name: str, value: Any) -> bool:
+    is_near = name != "autodoc" and "autodoc" in name.lower().replace("_", "").replace("-", "")
+    holds_settings = isinstance(value, Mapping) and not value.keys().isdisjoint(Settings.model_fields)
+    return is_near and holds_settings
 
 
 def read_settings(data: Any, config_file: Path) -> Settings:

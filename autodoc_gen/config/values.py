@@ -1,12 +1,10 @@
-"""Reads counts, sizes, shapes and lists in the ways that people type them, and words what is wrong with them."""
+"""Reads counts, sizes, shapes and lists in the ways that people type them."""
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-
-from autodoc_gen.errors import AutodocError, did_you_mean, some
+from pydantic import BeforeValidator, Field
 
 _COUNTS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "b": 1e9, "t": 1e12}
 _COUNTS |= {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
@@ -17,6 +15,7 @@ _NUMBER = re.compile(r"([\d.,_ ]*\d(?:e[+-]?\d+)?)\s*([a-zμ%]*)")
 
 
 def _amount(value: Any, units: Mapping[str, float], example: str) -> Any:
+    """A number with one of the `units`, as a float. What is no text is left as it is."""
     if isinstance(value, bool):
         raise ValueError(f"write a number, such as {example}")
     if not isinstance(value, str):
@@ -25,23 +24,25 @@ def _amount(value: Any, units: Mapping[str, float], example: str) -> Any:
     if not match or match[2] not in units:
         raise ValueError(f"'{value}' is not an amount such as {example}")
     digits = re.sub("[_ ]", "", match[1])
-    # 1,000,000 is plain, but 1,500 M may mean one and a half.
-    if "," in digits and (
-        not re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits) or (match[2] and digits.count(",") == 1)
-    ):
+    unit = match[2]
+    groups_thousands = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits)
+    may_be_decimal = unit and digits.count(",") == 1  # 1,000,000 is plain, but 1,500 M may mean one and a half
+    if "," in digits and (may_be_decimal or not groups_thousands):
         raise ValueError(f"the comma in '{value}' is ambiguous; use a point for decimals, and no separator otherwise")
     if digits.count(".") > 1:
         raise ValueError(f"the points in '{value}' are ambiguous; write it without separators")
-    return float(digits.replace(",", "")) * units[match[2]]
+    return float(digits.replace(",", "")) * units[unit]
 
 
 def _whole(value: Any, units: Mapping[str, float], example: str) -> Any:
+    """The same as an integer."""
     if isinstance(value, str) and re.fullmatch(r"\d{1,3}\.\d{3}", value.strip()):
         raise ValueError(f"the point in '{value}' is ambiguous; write it without separators")
     amount = _amount(value, units, example)
-    if isinstance(amount, float) and abs(amount) < 1e24 and (amount > 1000 or amount == round(amount)):
-        return round(amount)
-    return amount
+    if not (isinstance(amount, float) and abs(amount) < 1e24):
+        return amount
+    # 1.1 KiB is rounded, while 1.5 is left for pydantic to refuse.
+    return round(amount) if amount > 1000 or amount.is_integer() else amount
 
 
 def _plain_growth(value: Any) -> Any:
@@ -54,7 +55,8 @@ def _plain_growth(value: Any) -> Any:
 def _shape(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    sizes = re.split(r"\s*[x×X*,]\s*|\s+", inner) if (inner := value.strip("[]() ,")) else []
+    inner = value.strip("[]() ,")
+    sizes = re.split(r"\s*[x×X*,]\s*|\s+", inner) if inner else []
     if not all(size.isdecimal() for size in sizes):
         raise ValueError(f"'{value}' is not a shape such as 1x3x224x224")
     return sizes
@@ -64,7 +66,7 @@ def _listed(value: Any) -> Any:
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
 
 
-def _no_truth(value: Any) -> Any:
+def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("write a number")
     return value
@@ -75,50 +77,7 @@ Bytes = Annotated[int, BeforeValidator(lambda value: _whole(value, _BYTES, "50 M
 Share = Annotated[float, BeforeValidator(lambda value: _amount(value, {"": 1, "%": 0.01}, "0.1 or 10%")), Field(ge=0)]
 Growth = Annotated[Share, BeforeValidator(_plain_growth)]
 Milliseconds = Annotated[float, BeforeValidator(lambda value: _amount(value, _TIMES, "5 ms")), Field(gt=0)]
-Size = Annotated[int, BeforeValidator(_no_truth), Field(ge=0, lt=1 << 40)]
-Positive = Annotated[int, BeforeValidator(_no_truth), Field(ge=1, lt=1 << 40)]
+Size = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, lt=1 << 40)]
+Positive = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1, lt=1 << 40)]
 GivenShape = Annotated[tuple[Size, ...], BeforeValidator(_shape)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
-
-
-S = TypeVar("S", bound=Strict)
-
-
-def validated(kind: type[S], data: Any, where: str = "") -> S:
-    """`data` as `kind`, or an error that names the place, the key and the cause. An empty value means the default."""
-    prefix = f"{where}: " if where else ""
-    if not isinstance(data, Mapping):
-        raise AutodocError(f"{prefix}this must be a list of `key: value` lines.")
-    try:
-        return kind.model_validate(_without_empty(kind, data))
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        key = ".".join(str(part) for part in error["loc"])
-        if error["type"] == "extra_forbidden":
-            known = list(_model_at(kind, error["loc"][:-1]).model_fields)
-            hint = did_you_mean(str(error["loc"][-1]).lower(), known) or f" The keys are: {some(known, 30)}."
-            raise AutodocError(f"{prefix}unknown key '{key}'.{hint}") from invalid
-        cause = error["msg"].removeprefix("Value error, ").rstrip(".")
-        if error["type"] not in ("value_error", "missing"):
-            cause = f"{cause.replace('Input should', 'it should')}, not {str(error['input'])[:60]!r}"
-        raise AutodocError(f"{prefix}{key}{': ' * bool(key)}{cause}{'.' * (not cause.endswith('?'))}") from invalid
-
-
-def _without_empty(kind: type[BaseModel], data: Mapping[Any, Any]) -> dict[Any, Any]:
-    """An unknown key stays even when it is empty, so that it is reported."""
-    kept = {key: value for key, value in data.items() if value is not None or key not in kind.model_fields}
-    inner = {key: _model_at(kind, (key,)) for key, value in kept.items() if isinstance(value, Mapping)}
-    return kept | {key: _without_empty(model, kept[key]) for key, model in inner.items() if model is not kind}
-
-
-def _model_at(kind: type[BaseModel], path: tuple[int | str, ...]) -> type[BaseModel]:
-    for part in path:
-        if part in kind.model_fields:
-            annotation = kind.model_fields[str(part)].annotation
-            inner = (annotation, *get_args(annotation))
-            kind = next((each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)), kind)
-    return kind

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from autodoc_gen.config.precision import BITS, Precision
-from autodoc_gen.config.values import Strict
+from autodoc_gen.config.validation import Strict
 from autodoc_gen.devices.classes import DEVICE_CLASSES, DeviceClass
 
 _NEXT_BEST: dict[Precision, Precision] = {"int8": "fp16", "fp8": "fp16", "bf16": "fp16", "fp16": "fp32", "tf32": "fp32"}

@@ -8,12 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autodoc_gen.config.settings import Settings
-from autodoc_gen.config.values import validated
-from autodoc_gen.devices import classes
+from autodoc_gen.config.validation import validated
 from autodoc_gen.devices.device import Device
 from autodoc_gen.errors import AutodocError, did_you_mean, some
-
-DEVICE_CLASSES = {name: each.title for name, each in classes.DEVICE_CLASSES.items()}
 
 _FILLER = re.compile(r"nvidia|geforce|tesla|jetson|[\W_]")
 _SIZE = re.compile(r"\b(\d+) ?g(?:i?b)?\b|(?<=\d)[- ](\d{1,3})$")

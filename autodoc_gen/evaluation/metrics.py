@@ -16,28 +16,40 @@ class ErrorSums:
     """The sums that every error measure is made of."""
 
     def __init__(self) -> None:
-        self.signal = self.noise = self.largest = 0.0
+        self.signal = 0.0
+        """The sum of the squares of the reference."""
+        self.noise = 0.0
+        """The sum of the squares of the differences."""
+        self.largest = 0.0
         self.count = 0
 
     def add(self, reference: Array, other: Array) -> "ErrorSums":
-        reference, other = reference.reshape(-1), other.reshape(-1)
+        """Take in two arrays of one size."""
+        reference = reference.reshape(-1)
+        other = other.reshape(-1)
         with np.errstate(all="ignore"):
-            for at in range(0, reference.size, _CHUNK):
-                a = reference[at : at + _CHUNK].astype(np.float64)
-                b = other[at : at + _CHUNK].astype(np.float64)
-                difference = a - b
-                noise = float(difference @ difference)
-                if not math.isfinite(noise):  # a mask's infinities are equal, not errors
-                    same = ~np.isfinite(a) & ((a == b) | (np.isnan(a) & np.isnan(b)))
-                    a[same] = difference[same] = 0
-                    noise = float(difference @ difference)
-                self.signal += float(a @ a)
-                self.noise += noise
-                self.largest = float(np.abs(difference, out=b).max(initial=self.largest))
+            for start in range(0, reference.size, _CHUNK):
+                chunk = slice(start, start + _CHUNK)
+                self._add_chunk(reference[chunk].astype(np.float64), other[chunk].astype(np.float64))
         self.count += reference.size
         return self
 
+    def _add_chunk(self, reference: Array, other: Array) -> None:
+        """Both arrays are this method's own, and are overwritten."""
+        difference = reference - other
+        noise = float(difference @ difference)
+        if not math.isfinite(noise):  # a mask's infinities are equal, not errors
+            same_infinity = np.isinf(reference) & (reference == other)
+            both_nan = np.isnan(reference) & np.isnan(other)
+            reference[same_infinity | both_nan] = 0
+            difference[same_infinity | both_nan] = 0
+            noise = float(difference @ difference)
+        self.signal += float(reference @ reference)
+        self.noise += noise
+        self.largest = float(np.abs(difference, out=other).max(initial=self.largest))
+
     def merge(self, other: "ErrorSums", weight: float = 1) -> None:
+        """Take in other sums. Those of a sample get a `weight`, to stand for the whole."""
         self.signal += weight * other.signal
         self.noise += weight * other.noise
         self.count += round(weight * other.count)
@@ -45,6 +57,7 @@ class ErrorSums:
 
     @property
     def identical(self) -> bool:
+        """Whether no value differed."""
         return self.noise == 0
 
     @property
@@ -58,41 +71,64 @@ def predictions(output: Array) -> Array | None:
     """The top class of each example, or of each position in it."""
     if output.dtype.kind in "iu":
         return output if output.ndim == 1 else None
-    scores = output.reshape(len(output), -1) if output.ndim > 2 and output[0].size == output.shape[1] else output
-    return np.asarray(scores.argmax(-1)) if scores.ndim in (2, 3) and scores.shape[-1] > 1 else None
+    ends_in_ones = output.ndim > 2 and output[0].size == output.shape[1]  # as after global pooling
+    scores = output.reshape(len(output), -1) if ends_in_ones else output
+    if scores.ndim not in (2, 3) or scores.shape[-1] < 2:
+        return None
+    return np.asarray(scores.argmax(-1))
 
 
-def matches(predicted: Array | None, labels: Array | None) -> tuple[int, int] | None:
-    """How many predictions equal the labels, and how many there are. None where they are not of one kind."""
-    if predicted is None or labels is None:
-        return None
-    if labels.ndim > predicted.ndim and labels.shape[:-1] == predicted.shape and labels.shape[-1] > 1:
-        labels = labels.argmax(-1)  # one-hot
-    if labels.size != predicted.size:
-        return None
-    return int(np.count_nonzero(predicted.reshape(-1) == labels.reshape(-1))), labels.size
+class _Matches:
+    """Counts the predictions that equal their labels."""
+
+    def __init__(self) -> None:
+        self.right = 0
+        self.total = 0
+
+    def add(self, predicted: Array | None, labels: Array | None) -> None:
+        """Those that are not of one kind are not counted."""
+        if predicted is None or labels is None:
+            return
+        is_one_hot = labels.ndim > predicted.ndim and labels.shape[:-1] == predicted.shape and labels.shape[-1] > 1
+        if is_one_hot:
+            labels = labels.argmax(-1)
+        if labels.size == predicted.size:
+            self.right += int(np.count_nonzero(predicted.reshape(-1) == labels.reshape(-1)))
+            self.total += labels.size
+
+    @property
+    def share(self) -> float | None:
+        return self.right / self.total if self.total else None
 
 
 class OutputTally:
     """Compares two runs a batch at a time, so that neither need be held whole."""
 
     def __init__(self, samples: Samples) -> None:
-        self._samples, self.error = samples, ErrorSums()
-        self._counts = {name: [0, 0] for name in ("top1_agreement", "base_accuracy", "accuracy")}
+        self._samples = samples
+        self._error = ErrorSums()
+        self._agreement = _Matches()
+        self._base_accuracy = _Matches()
+        self._accuracy = _Matches()
 
     def add(self, reference: Array, other: Array, start: int, stop: int) -> None:
-        self.error.add(reference, other)
+        """Take in both outputs for the samples from `start` to `stop`."""
         labels = None if self._samples.labels is None else self._samples.labels[start:stop]
-        before, after = predictions(reference), predictions(other)
-        found = (matches(after, before), matches(before, labels), matches(after, labels))
-        for counts, (right, total) in zip(self._counts.values(), (each or (0, 0) for each in found), strict=True):
-            counts[0] += right
-            counts[1] += total
+        before = predictions(reference)
+        after = predictions(other)
+        self._error.add(reference, other)
+        self._agreement.add(after, before)
+        self._base_accuracy.add(before, labels)
+        self._accuracy.add(after, labels)
 
     def result(self) -> OutputDifference:
-        shares = {name: right / total if total else None for name, (right, total) in self._counts.items()}
-        error = self.error
-        largest = error.largest if math.isfinite(error.largest) else None
+        """The difference over all that was taken in."""
         return OutputDifference(
-            samples=len(self._samples), sqnr_db=error.sqnr_db, max_error=largest, identical=error.identical, **shares
+            samples=len(self._samples),
+            sqnr_db=self._error.sqnr_db,
+            max_error=self._error.largest if math.isfinite(self._error.largest) else None,
+            identical=self._error.identical,
+            top1_agreement=self._agreement.share,
+            base_accuracy=self._base_accuracy.share,
+            accuracy=self._accuracy.share,
         )

@@ -13,6 +13,7 @@ _REMEDY = "Save plain arrays with numpy.savez(file, input_name=array)."
 
 
 def read_npz(path: Path) -> dict[str, Array]:
+    """The arrays of a file, by name."""
     if not path.is_file():
         raise AutodocError(f"{path}: no such file. Check the path.")
     try:

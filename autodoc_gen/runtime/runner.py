@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
@@ -12,7 +14,7 @@ from autodoc_gen.graph.io.export import write_model
 from autodoc_gen.graph.model import Model
 from autodoc_gen.graph.shapes.trace import Event
 from autodoc_gen.graph.stored import Stored
-from autodoc_gen.runtime import session
+from autodoc_gen.runtime.session import Sessions, profile
 from autodoc_gen.system.child import Child
 from autodoc_gen.system.machine import memory_share
 
@@ -23,6 +25,8 @@ MEMORY_SHARE = 0.75
 
 
 class Runner:
+    """Runs models in one child process, from copies in a scratch folder. Both go when its `with` block ends."""
+
     def __init__(self) -> None:
         self._child = Child(memory_share(MEMORY_SHARE))
         self._folder = tempfile.TemporaryDirectory(prefix="onnx-autodoc-", ignore_cleanup_errors=True)
@@ -40,16 +44,19 @@ class Runner:
         return path
 
     def run(self, staged: Path, outputs: list[str], feeds: Mapping[str, Array]) -> list[Any]:
-        return self._child.call(session.run, staged, outputs, dict(feeds), seconds=SECONDS)
+        """The named outputs of one call of a staged model."""
+        return self._child.call(Sessions.run, staged, outputs, dict(feeds), on=Sessions, seconds=SECONDS)
 
     def discard(self, staged: Path) -> None:
-        self._child.call(session.forget, staged, seconds=SECONDS)
+        """Free the memory and the disk that a staged model takes."""
+        self._child.call(Sessions.close, staged, on=Sessions, seconds=SECONDS)
         staged.unlink()
         staged.with_suffix(".data").unlink()
 
     def trace(self, model: Model, example: Mapping[str, Array]) -> list[Event]:
+        """The shapes that each node gave in one run on the example."""
         feeds = typed_feeds(model, example)
-        return self._child.call(session.profile, self.stage(model), feeds, seconds=SECONDS)
+        return self._child.call(profile, self.stage(model), feeds, seconds=SECONDS)
 
     def __enter__(self) -> Self:
         return self
@@ -63,15 +70,14 @@ def typed_feeds(model: Model, arrays: Mapping[str, Array]) -> dict[str, Array]:
     """The arrays in the inputs' own types: NumPy saves float64 and int64 unless told otherwise."""
     if missing := [name for name in model.graph.inputs if name not in arrays]:
         raise AutodocError(f"there is no array for {some(missing)}")
-    feeds = {}
-    for name in model.graph.inputs:
-        array, dtype = arrays[name], model.declared_dtype(name)
-        if not dtypes.bits(dtype):
-            feeds[name] = array
-        elif array.dtype.kind not in "biuf" or (
-            dtypes.is_integer(dtype) and (array.astype(dtypes.to_numpy(dtype)) != array).any()
-        ):
-            raise AutodocError(f"'{name}' takes {dtypes.name(dtype)}, which cannot hold the {array.dtype} values given")
-        else:
-            feeds[name] = array.astype(dtypes.to_numpy(dtype), copy=False)
-    return feeds
+    return {name: _typed(name, arrays[name], model.declared_dtype(name)) for name in model.graph.inputs}
+
+
+def _typed(name: str, array: Array, dtype: int) -> Array:
+    if not dtypes.bits(dtype):
+        return array  # strings, or a type that the model does not declare
+    if array.dtype.kind in "biuf":
+        converted = array.astype(dtypes.to_numpy(dtype), copy=False)
+        if not dtypes.is_integer(dtype) or np.array_equal(converted, array):
+            return converted
+    raise AutodocError(f"'{name}' takes {dtypes.name(dtype)}, which cannot hold the {array.dtype} values given")

@@ -7,10 +7,28 @@ from typing import Any
 
 from autodoc_gen.errors import AutodocError, first_line
 
-_sessions: dict[Path, Any] = {}
+_NODE_EVENT = "_kernel_time"
+
+
+class Sessions:
+    """The models that a child has open, by their paths."""
+
+    def __init__(self) -> None:
+        self._open: dict[Path, Any] = {}
+
+    def run(self, path: Path, outputs: list[str], feeds: dict[str, Any]) -> list[Any]:
+        """The named outputs of one call. The model stays open."""
+        if path not in self._open:
+            self._open[path] = open_session(path)
+        return _call(self._open[path], path, outputs, feeds)
+
+    def close(self, path: Path) -> None:
+        """Free a model's memory."""
+        self._open.pop(path, None)
 
 
 def open_session(path: Path, *, optimise: bool = False, profile: bool = False) -> Any:
+    """An ONNX Runtime session on the CPU."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime as ort
 
@@ -27,6 +45,20 @@ def open_session(path: Path, *, optimise: bool = False, profile: bool = False) -
         raise AutodocError(f"ONNX Runtime cannot load it ({_gist(error, path)})") from error
 
 
+def profile(path: Path, feeds: dict[str, Any]) -> list[tuple[str, list[tuple[int, ...]]]]:
+    """Each node that ran, in the order of finishing, with the shapes of its outputs."""
+    session = open_session(path, profile=True)
+    _call(session, path, None, feeds)
+    text = Path(session.end_profiling()).read_text(encoding="utf-8", errors="replace")
+    nodes = []
+    for event in json.loads(text, strict=False):
+        if event.get("cat") == "Node" and event["name"].endswith(_NODE_EVENT):
+            outputs = event["args"].get("output_type_shape", [])
+            shapes = [tuple(shape) for by_type in outputs for shape in by_type.values()]
+            nodes.append((event["name"].removesuffix(_NODE_EVENT), shapes))
+    return nodes
+
+
 def _call(session: Any, path: Path, outputs: list[str] | None, feeds: dict[str, Any]) -> list[Any]:
     try:
         return list(session.run(outputs, feeds))
@@ -35,30 +67,6 @@ def _call(session: Any, path: Path, outputs: list[str] | None, feeds: dict[str, 
 
 
 def _gist(error: Exception, path: Path) -> str:
-    return first_line(error, 600).replace(str(path), "the model").rpartition(" : ")[2][:300]
-
-
-def run(path: Path, outputs: list[str], feeds: dict[str, Any]) -> list[Any]:
-    if path not in _sessions:
-        _sessions[path] = open_session(path)
-    return _call(_sessions[path], path, outputs, feeds)
-
-
-def forget(path: Path) -> None:
-    _sessions.pop(path, None)
-
-
-def profile(path: Path, feeds: dict[str, Any]) -> list[tuple[str, list[tuple[int, ...]]]]:
-    """Each node that ran, in the order of finishing, with the shapes of its outputs."""
-    session = open_session(path, profile=True)
-    _call(session, path, None, feeds)
-    events = json.loads(Path(session.end_profiling()).read_text(encoding="utf-8", errors="replace"), strict=False)
-    suffix = "_kernel_time"
-    return [
-        (
-            event["name"].removesuffix(suffix),
-            [tuple(shape) for output in event["args"].get("output_type_shape", []) for shape in output.values()],
-        )
-        for event in events
-        if event.get("cat") == "Node" and event["name"].endswith(suffix)
-    ]
+    """ONNX Runtime's message, without its status codes and the scratch file's name."""
+    message = first_line(error, 600).replace(str(path), "the model")
+    return message.rpartition(" : ")[2][:300]

@@ -14,7 +14,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from autodoc_gen.errors import AutodocError, first_line
 
@@ -27,6 +27,12 @@ class ChildFailed(AutodocError):
     """The child crashed, hung, ran out of memory or met a fault of this package. Trying again may help."""
 
 
+class _Call(NamedTuple):
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    on: type | None
+
+
 class Child:
     """One process, started on first use and again after a failure."""
 
@@ -34,10 +40,16 @@ class Child:
         self._memory_bytes = memory_bytes
         self._process: subprocess.Popen[bytes] | None = None
 
-    def call(self, function: Callable[..., T], *arguments: Any, seconds: float) -> T:
+    def call(self, function: Callable[..., T], *arguments: Any, seconds: float, on: type | None = None) -> T:
+        """Run a function in the child, and give its result or raise its `AutodocError`.
+
+        With `on`, the function is a method of that class. The child makes one instance, and keeps it for later calls.
+        """
         if self._process and self._process.poll() is not None:
             self.close()  # it was killed while idle, which is no fault of this call
-        process = self._process = self._process or self._start()
+        if self._process is None:
+            self._process = self._start()
+        process = self._process
         assert process.stdin and process.stdout
         late = threading.Event()
 
@@ -49,7 +61,7 @@ class Child:
         timer.daemon = True
         timer.start()
         try:
-            pickle.dump((function, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(_Call(function, arguments, on), process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
             error, result = pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError) as broken:
@@ -64,7 +76,9 @@ class Child:
         return result  # type: ignore[no-any-return]
 
     def close(self) -> int | None:
-        process, self._process = self._process, None
+        """End the process, and give its exit status."""
+        process = self._process
+        self._process = None
         if process is None:
             return None
         process.kill()
@@ -91,34 +105,45 @@ class Child:
 
 
 def _ending(status: int | None) -> str:
-    if status == -9:
+    if status == -9:  # SIGKILL, which Windows has no name for
         return "its process was killed, probably for lack of memory"
     return f"its process crashed (status {status})"
 
 
 def serve() -> None:
     """The child's side: answer calls until the parent goes away."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if (limit := int(sys.argv[2])) and sys.platform == "linux":
-        import resource
-
-        ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        resource.setrlimit(resource.RLIMIT_DATA, (limit if ceiling < 0 else min(limit, ceiling), ceiling))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its children itself
+    _limit_memory(int(sys.argv[2]))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    instances: dict[type, object] = {}
     while True:
         try:
-            function, arguments = pickle.load(sys.stdin.buffer)
+            call = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
-        answers.write(pickle.dumps(_answer(function, arguments), pickle.HIGHEST_PROTOCOL))
+        answers.write(pickle.dumps(_answer(call, instances), pickle.HIGHEST_PROTOCOL))
         answers.flush()
 
 
-def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[AutodocError | None, Any]:
+def _limit_memory(limit: int) -> None:
+    if limit and sys.platform == "linux":
+        import resource
+
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        allowed = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
+        resource.setrlimit(resource.RLIMIT_DATA, (allowed, ceiling))
+
+
+def _answer(call: _Call, instances: dict[type, object]) -> tuple[AutodocError | None, Any]:
+    """An error or a result."""
     try:
-        return None, function(*arguments)
+        if call.on is None:
+            return None, call.function(*call.arguments)
+        if call.on not in instances:
+            instances[call.on] = call.on()
+        return None, call.function(instances[call.on], *call.arguments)
     except AutodocError as error:
         return error, None
     except MemoryError:

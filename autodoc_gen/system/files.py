@@ -22,6 +22,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_output(path: Path, data: str | bytes) -> None:
+    """Write a file whole, or raise and leave what was there."""
     content = data.encode() if isinstance(data, str) else data
     try:
         if path.exists() and not path.is_file():  # such as /dev/stdout

@@ -9,7 +9,7 @@ from sites import Project, report_of
 
 from autodoc_gen import AutodocError
 from autodoc_gen.catalog import jobs
-from autodoc_gen.catalog.discover import slug
+from autodoc_gen.catalog.naming import slug
 from autodoc_gen.catalog.workers import Pool
 
 
@@ -26,13 +26,15 @@ def generate(project, caplog, monkeypatch):
     monkeypatch.setattr(log, "propagate", False)
     caplog.set_level(logging.INFO, log.name)
     # Starting a worker takes longer than its job. The tests that run MkDocs use real ones.
-    monkeypatch.setattr(Pool, "call", lambda _, job, *arguments: getattr(jobs, job)(*arguments))
+    worker = jobs.Worker()
+    monkeypatch.setattr(Pool, "run", lambda _, job: worker.do(job))
 
     def run():
         caplog.clear()
         return project.generate(), re.findall(r"Analysing (\S+)", caplog.text)
 
-    return run
+    yield run
+    worker.layout.close()
 
 
 def test_only_what_changed_is_analysed_again(project, generate):

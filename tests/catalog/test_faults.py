@@ -15,6 +15,7 @@ from nets import mlp
 from sites import Project, mkdocs, report_of
 
 from autodoc_gen import AutodocError
+from autodoc_gen.catalog.jobs import Analyse
 from autodoc_gen.catalog.workers import Pool
 from autodoc_gen.system.child import Child, ChildFailed
 from autodoc_gen.system.files import write_output
@@ -41,7 +42,7 @@ def entries(project):
 
 
 def test_a_fresh_checkout_with_a_restored_cache_is_warm(project, built, monkeypatch):
-    monkeypatch.setattr(Pool, "call", None)
+    monkeypatch.setattr(Pool, "run", None)
     assert project.generate().files == built[1]
 
 
@@ -77,7 +78,7 @@ def test_the_catalog_page_outlives_its_worker(project, built, monkeypatch):
         raise ChildFailed("it crashed")
 
     project.write("models/c.onnx", "")
-    monkeypatch.setattr(Pool, "call", crash)
+    monkeypatch.setattr(Pool, "run", crash)
     catalog = project.generate()
     assert len(catalog.errors) == 1 and catalog.files["models/a/index.md"] == built[1]["models/a/index.md"]
     assert all(f"{name}.onnx" in catalog.files["models/index.md"] for name in "abc")
@@ -152,10 +153,10 @@ def test_a_failing_worker_costs_one_page_and_is_tried_again(project, built, monk
     project.write("models/c.onnx", mlp(6, 3))
     call = Child.call
 
-    def sabotaged(child, function, *arguments, seconds):
-        if arguments[0] == "analyse" and "0.onnx" in arguments[1]:
+    def sabotaged(child, function, job, seconds, on):
+        if isinstance(job, Analyse) and job.shown_path == "0.onnx":
             return call(child, *fault, seconds=1 if fault[0] is time.sleep else seconds)
-        return call(child, function, *arguments, seconds=seconds)
+        return call(child, function, job, seconds=seconds, on=on)
 
     with monkeypatch.context() as patch:
         patch.setattr(Child, "call", sabotaged)
@@ -188,16 +189,16 @@ def test_a_child_that_cannot_be_started_is_a_failure_like_any_other(monkeypatch,
 
 def test_a_model_that_changes_while_it_is_read_is_not_published_or_kept(project, monkeypatch):
     project.write("models/b.onnx", mlp(7, 3))
-    call = Pool.call
+    run = Pool.run
 
-    def interrupted(pool, job, *arguments):
-        result = call(pool, job, *arguments)
-        if job == "analyse":
+    def interrupted(pool, job):
+        result = run(pool, job)
+        if isinstance(job, Analyse):
             project.write("models/b.onnx", mlp(9, 3))
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(Pool, "call", interrupted)
+        patch.setattr(Pool, "run", interrupted)
         assert "still being copied" in project.generate().errors[0]
     assert report_of(project.generate(), "b")["param_counts"]["total"] == 9 * 3 + 3
 

@@ -9,8 +9,9 @@ from nets import mlp
 from sites import Project
 
 from autodoc_gen import AutodocError
-from autodoc_gen.catalog.discover import model_files, title_of
+from autodoc_gen.catalog.discover import discover
 from autodoc_gen.catalog.hub import parse
+from autodoc_gen.catalog.naming import title_of
 
 COMMIT = "a" * 40
 
@@ -75,7 +76,7 @@ def test_hub_style_folders_give_the_title(path, title):
 def test_each_way_to_write_a_source(tmp_path, source, revision):
     assert parse(source) == ("team/tiny", "onnx/my model.onnx", revision)
     (tmp_path / "m.yml").write_text(f"source: {source}")
-    assert model_files(tmp_path) == [tmp_path / "m.onnx"]
+    assert [found.file for found in discover(tmp_path).models] == [tmp_path / "m.onnx"]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +101,8 @@ def test_a_source_must_name_a_file_inside_a_repository(source):
         ("source: >-\n  hf://a/b/m.onnx", True),
         ('{title: A, "source": "hf://a/b/m.onnx"}', True),
         ("source: https://huggingface.co/a/b", True),  # so that it gets a page that says what is missing
+        ("title: a: b\nsource: hf://a/b/m.onnx", True),  # likewise
+        ("data:\n  source: hf://a/b/m.onnx", False),
         ("# source: hf://a/b/m.onnx", False),
         ("source: https://huggingface.co/datasets/a/b", False),
         ("source: our own training run", False),
@@ -108,7 +111,7 @@ def test_a_source_must_name_a_file_inside_a_repository(source):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_which_lone_sidecars_are_models(tmp_path, text, found, encoding):
     (tmp_path / "m.yml").write_bytes(text.encode(encoding))
-    assert bool(model_files(tmp_path)) == found
+    assert bool(discover(tmp_path).models) == found
 
 
 def test_a_command_takes_the_sidecar_for_its_model(cli, tmp_path, monkeypatch):

@@ -2,7 +2,11 @@ import pytest
 from nets import mlp
 from sites import Project
 
+from autodoc_gen import Report
+from autodoc_gen.catalog import jobs
 from autodoc_gen.catalog.variants import Member, find_bases, stem
+from autodoc_gen.catalog.workers import Pool
+from autodoc_gen.pipeline import analysis
 
 
 @pytest.mark.parametrize(
@@ -43,7 +47,7 @@ def test_variant_of_that_leads_nowhere():
     assert "net.onnx" in errors["a.onnx"] and "circle" in errors["b.onnx"]
 
 
-def test_only_the_base_of_a_family_has_a_comparison(tmp_path):
+def test_only_the_base_of_a_group_has_a_comparison(tmp_path):
     project = Project(tmp_path)
     for name, model in {"n": mlp(4, 3), "n_opt": mlp(4, 3), "n_int8": mlp(4, 5, 3)}.items():
         project.write(f"models/{name}.onnx", model)
@@ -51,3 +55,19 @@ def test_only_the_base_of_a_family_has_a_comparison(tmp_path):
     (name,) = (name for name in files if name.endswith("comparison.json"))
     assert name.startswith("models/n/")
     assert "n_opt" in str(files[name]) and "n_int8" not in str(files[name])
+
+
+def test_comparing_uses_the_reports_that_were_made_already(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    for name in ("n", "n_opt", "n_fp16"):
+        project.write(f"models/{name}.onnx", mlp(4, 3))
+    reported = []
+
+    def noting(**fields):
+        reported.append(fields["metadata"].path)
+        return Report(**fields)
+
+    monkeypatch.setattr(Pool, "run", lambda self, job: jobs.Worker().do(job))
+    monkeypatch.setattr(analysis, "Report", noting)
+    assert any(name.endswith("comparison.json") for name in project.generate().files)
+    assert sorted(reported) == ["n.onnx", "n_fp16.onnx", "n_opt.onnx"]

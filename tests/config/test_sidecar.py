@@ -111,3 +111,13 @@ def test_ordinary_names_and_a_future_opset(tmp_path):
     slugs = {entry["path"]: entry["slug"] for entry in json.loads(catalog.files["models/catalog.json"])["models"]}
     assert [report_of(catalog, slugs[name])["flop_counts"]["macs"] for name in names] == [4 * n for n in range(2, 9)]
     project.build("--strict")
+
+
+@pytest.mark.parametrize("names", ["m.onnx m.Yml m.MD", "m.ONNX m.yaml m.md", "M.onnx m.yml m.md"])
+def test_capitals_in_names_make_no_difference(tmp_path, names):
+    model, sidecar, prose = (f"models/{name}" for name in names.split())
+    project = Project(tmp_path)
+    project.write(model, mlp(4, 3))
+    project.write(sidecar, "title: Found")
+    project.write(prose, "Some prose.")
+    assert any("Found" in text and "Some prose." in text for text in project.generate().files.values())

@@ -13,7 +13,7 @@ from nets import Net, mlp
 from onnx import helper, numpy_helper
 
 from autodoc_gen import AutodocError, compare_models, inspect_model, simulate
-from autodoc_gen.catalog.site_data import for_site
+from autodoc_gen.catalog.findings import for_site
 from autodoc_gen.config.options import Options
 from autodoc_gen.graph.io.load import load
 from autodoc_gen.graph.model import Node

@@ -1,13 +1,14 @@
 """Compares models with a base."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.evaluation.compare import revisions
-from autodoc_gen.evaluation.compare.pairing import Pair, pair
-from autodoc_gen.evaluation.compare.runs import run_both
+from autodoc_gen.evaluation.compare.pairing import Pair, Pairing, Weights, pair
+from autodoc_gen.evaluation.compare.runs import RunDifference, run_both
 from autodoc_gen.evaluation.metrics import ErrorSums
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.describe import finite
@@ -15,96 +16,137 @@ from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDiffer
 from autodoc_gen.report.report import Report
 from autodoc_gen.runtime.samples import Samples, feeding, read_samples
 
+WeightErrors = dict[Pair, ErrorSums]
+"""Without the pairs whose values cannot be read."""
 
-def compare(base: Analysis, others: Sequence[Analysis], samples_file: Path | None) -> Comparison:
+
+class Side(NamedTuple):
+    """One model of a comparison. Its report is given apart, since a build has made it already."""
+
+    analysis: Analysis
+    report: Report
+
+
+def compare(base: Side, others: Sequence[Side], samples_file: Path | None) -> Comparison:
+    """How each of the others differs from the base: in its figures, its weights and, with samples, its results."""
     samples = read_samples(samples_file) if samples_file else None
     if samples:
-        feeding(base.binder, base.binding, samples)  # samples that do not fit the base are the user's error
-    compared = [_other(base, other, samples) for other in others]
+        feeding(base.analysis.binder, base.analysis.binding, samples)  # samples that do not fit are the user's error
+    base_weights = Weights(base.analysis.quant_layers)
+    pairings = [pair(base_weights, Weights(other.analysis.quant_layers)) for other in others]
+    errors = _weight_errors(pairings)
+    compared = [
+        _compare_one(base, other, pairing, errors, samples) for other, pairing in zip(others, pairings, strict=True)
+    ]
     accuracy = next((each.outputs.base_accuracy for each in compared if each.outputs), None)
-    return Comparison(base=ModelFigures(**_figures(base.report), accuracy=accuracy), others=compared)
+    return Comparison(base=_figures(base.report, accuracy), others=compared)
 
 
-def _figures(report: Report) -> dict[str, Any]:
-    return {
-        "path": report.metadata.path,
-        "precision": report.precision,
-        "scheme": report.quantization.scheme,
-        "size_bytes": report.metadata.total_bytes,
-        "params": report.param_counts.total,
-        "macs": report.flop_counts.macs,
-        "complete": report.flop_counts.complete,
-        "peak_activation_bytes": report.memory_estimates.peak_activation_bytes,
-        "peak_complete": report.memory_estimates.peak_complete,
-        "input_shapes": report.assumptions.input_shapes,
-        "device": report.hardware_estimates.device_name,
-        "estimated_latency_ms": report.hardware_estimates.estimated_latency_ms,
-    }
+def _figures(report: Report, accuracy: float | None) -> ModelFigures:
+    return ModelFigures(
+        path=report.metadata.path,
+        precision=report.precision,
+        scheme=report.quantization.scheme,
+        size_bytes=report.metadata.total_bytes,
+        params=report.param_counts.total,
+        macs=report.flop_counts.macs,
+        complete=report.flop_counts.complete,
+        peak_activation_bytes=report.memory_estimates.peak_activation_bytes,
+        peak_complete=report.memory_estimates.peak_complete,
+        input_shapes=report.assumptions.input_shapes,
+        device=report.hardware_estimates.device_name,
+        estimated_latency_ms=report.hardware_estimates.estimated_latency_ms,
+        accuracy=accuracy,
+    )
 
 
-def _weight_error(each: Pair) -> ErrorSums | None:
-    ours, theirs = each.base.matrix(), each.other.matrix()
-    return None if ours is None or theirs is None else ErrorSums().add(ours, theirs.T if each.transposed else theirs)
+def _weight_errors(pairings: list[Pairing]) -> WeightErrors:
+    """Each of the base's weights is read once, for all the models that have it."""
+    by_base = defaultdict(list)
+    for pairing in pairings:
+        for each in pairing.pairs:
+            by_base[each.base].append(each)
+    errors = {}
+    for piece, pairs in by_base.items():
+        ours = piece.matrix()
+        for each in pairs:
+            theirs = each.other.matrix()
+            if ours is not None and theirs is not None:
+                errors[each] = ErrorSums().add(ours, theirs.T if each.transposed else theirs)
+    return errors
 
 
-def _turned(each: Pair) -> bool:
-    """Weights are paired with a row for each output, so between two products a transposed one is another function."""
-    return each.transposed and each.base.layer.node.op_type == each.other.layer.node.op_type == "MatMul"
+def _compare_one(
+    base: Side, other: Side, pairing: Pairing, errors: WeightErrors, samples: Samples | None
+) -> ComparedModel:
+    notes = [*_weight_notes(pairing.pairs, errors), *_shape_notes(base.report, other.report)]
+    run = None
+    if samples:
+        try:
+            run = run_both(base.analysis, other.analysis, pairing.pairs, samples)
+        except AutodocError as failure:
+            notes.append(f"It could not be compared on the samples: {str(failure).rstrip('.')}.")
+        if run and samples.labels is not None and run.outputs.accuracy is None:
+            notes.append("The labels do not match the classes of the first output, so there is no accuracy.")
+
+    total = ErrorSums()
+    for each in pairing.pairs:
+        if each in errors:
+            total.merge(errors[each])
+    return ComparedModel(
+        **dict(_figures(other.report, run.outputs.accuracy if run else None)),
+        weights_sqnr_db=total.sqnr_db,
+        layers=[_layer_difference(each, errors.get(each), run) for each in pairing.pairs],
+        changed_layers=list(dict.fromkeys(_changed_layers(base, other, pairing, errors))),
+        only_in_base=[piece.name for piece in pairing.only_in_base],
+        only_in_other=[piece.name for piece in pairing.only_in_other],
+        operator_changes=revisions.operator_changes(base.report, other.report),
+        interface_changes=list(revisions.interface_changes(base.report, other.report)),
+        outputs=run.outputs if run else None,
+        notes=notes,
+    )
 
 
-def _other(base: Analysis, other: Analysis, samples: Samples | None) -> ComparedModel:
-    pairs, gone, new = pair(base.quant_layers, other.quant_layers)
-    errors = {each: _weight_error(each) for each in pairs}
-    total, notes = ErrorSums(), []
-    for error in filter(None, errors.values()):
-        total.merge(error)
-    if unread := [each for each, error in errors.items() if error is None]:
-        why = {piece.layer.problems.get("weight") for each in unread for piece in each[:2]}
-        notes.append(f"{len(unread)} weights are paired by size and order alone: {some(sorted(filter(None, why)))}.")
-    if unlike := [each.base.name for each, error in errors.items() if error and error.noise > error.signal / 2]:
-        notes.append(
+def _weight_notes(pairs: list[Pair], errors: WeightErrors) -> Iterator[str]:
+    if unread := [each for each in pairs if each not in errors]:
+        problems = {piece.source.problems.get("weight") for each in unread for piece in (each.base, each.other)}
+        yield f"{len(unread)} weights are paired by size and order alone: {some(sorted(filter(None, problems)))}."
+    if unlike := [each.base.name for each in pairs if each in errors and errors[each].noise > errors[each].signal / 2]:
+        yield (
             f"The weights of {some(unlike)} differ by about as much as they are large: "
             "they were trained apart or rescaled, so their SQNR does not measure rounding."
         )
-    shapes = [list(analysis.report.assumptions.input_shapes.values()) for analysis in (base, other)]
-    if len(shapes[0]) == len(shapes[1]) and shapes[0] != shapes[1]:
-        notes.append(
-            "Its input shapes differ from the base's, so its compute, memory and latency do not compare directly."
-        )
-    outputs, activations = None, dict[Pair, ErrorSums]()
-    if samples:
-        try:
-            outputs, activations = run_both(base, other, pairs, samples)
-        except AutodocError as failure:
-            notes.append(f"It could not be compared on the samples: {str(failure).rstrip('.')}.")
-        if outputs and samples.labels is not None and outputs.accuracy is None:
-            notes.append("The labels do not match the classes of the first output, so there is no accuracy.")
-    changed = [each.base.layer.layer.name for each, error in errors.items() if error and not error.identical]
-    twins = {each.base.layer.layer: each.other.layer.layer for each in pairs}
-    changed += revisions.changed_nodes(base.view, other.view, twins)
-    resized = {piece.name for piece in gone} & {piece.name for piece in new}
-    changed += [piece.layer.layer.name for piece in gone if piece.name in resized]
-    changed += [each.base.layer.layer.name for each in pairs if _turned(each)]
-    return ComparedModel(
-        **_figures(other.report),
-        accuracy=outputs.accuracy if outputs else None,
-        weights_sqnr_db=total.sqnr_db,
-        layers=[
-            LayerDifference(
-                name=each.base.name,
-                other_name=each.other.name,
-                sqnr_db=error.sqnr_db if error else None,
-                max_error=finite(error.largest) if error else None,
-                identical=error.identical if error else None,
-                activation_sqnr_db=activations[each].sqnr_db if each in activations else None,
-            )
-            for each, error in errors.items()
-        ],
-        changed_layers=list(dict.fromkeys(changed)),
-        only_in_base=[piece.name for piece in gone],
-        only_in_other=[piece.name for piece in new],
-        operator_changes=revisions.operator_changes(base.report, other.report),
-        interface_changes=list(revisions.interface_changes(base.report, other.report)),
-        outputs=outputs,
-        notes=notes,
+
+
+def _shape_notes(base: Report, other: Report) -> Iterator[str]:
+    ours = list(base.assumptions.input_shapes.values())
+    theirs = list(other.assumptions.input_shapes.values())
+    if len(ours) == len(theirs) and ours != theirs:
+        yield "Its input shapes differ from the base's, so its compute, memory and latency do not compare directly."
+
+
+def _layer_difference(each: Pair, error: ErrorSums | None, run: RunDifference | None) -> LayerDifference:
+    activation = run.activations.get(each) if run else None
+    return LayerDifference(
+        name=each.base.name,
+        other_name=each.other.name,
+        sqnr_db=error.sqnr_db if error else None,
+        max_error=finite(error.largest) if error else None,
+        identical=error.identical if error else None,
+        activation_sqnr_db=activation.sqnr_db if activation else None,
     )
+
+
+def _changed_layers(base: Side, other: Side, pairing: Pairing, errors: WeightErrors) -> Iterator[str]:
+    """The base's layers that differ in their weights, in anything else, in size, or in which way round they are."""
+    yield from (each.base.layer.name for each in pairing.pairs if each in errors and not errors[each].identical)
+    twins = {each.base.layer: each.other.layer for each in pairing.pairs}
+    yield from revisions.changed_nodes(base.analysis.view, other.analysis.view, twins)
+    unpaired_names = {piece.name for piece in pairing.only_in_other}
+    yield from (piece.layer.name for piece in pairing.only_in_base if piece.name in unpaired_names)
+    yield from (each.base.layer.name for each in pairing.pairs if _is_turned(each))
+
+
+def _is_turned(each: Pair) -> bool:
+    """Weights are paired with a row for each output, so between two products a transposed one is another function."""
+    return each.transposed and each.base.layer.op == each.other.layer.op == "MatMul"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from onnx import defs, helper
 
+from autodoc_gen.graph import ops
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.flow import Origin
 from autodoc_gen.graph.logical.layers import Layer
@@ -16,31 +17,42 @@ from autodoc_gen.report import units
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.report import Report
 
-_MOST_NAMES = 0.6
+_SHARE_OF_NAMES = 0.6
+"""A model that keeps more of the base's node names than this is a revision of it."""
 _NEUTRAL = {"strides": 1, "dilations": 1, "pads": 0}
+"""A list of nothing but this value is the same as leaving the attribute out."""
 
 
 def operator_changes(base: Report, other: Report) -> dict[str, tuple[int, int]]:
-    before, after = base.graph_summary.op_type_counts, other.graph_summary.op_type_counts
+    """The count of each operator in both models, where they differ."""
+    before = base.graph_summary.op_type_counts
+    after = other.graph_summary.op_type_counts
     counts = {name: (before.get(name, 0), after.get(name, 0)) for name in before | after}
     return {name: pair for name, pair in counts.items() if pair[0] != pair[1]}
 
 
 def interface_changes(base: Report, other: Report) -> Iterator[str]:
-    for side, before, after in (("Input", base.inputs, other.inputs), ("Output", base.outputs, other.outputs)):
-        ours, theirs = ({port.name: port for port in ports} for ports in (before, after))
-        gone, new = [p for p in before if p.name not in theirs], [p for p in after if p.name not in ours]
-        pairs = [(port, theirs[port.name]) for port in before if port.name in theirs]
-        if len(gone) == len(new):
-            pairs += zip(gone, new, strict=True)
-        else:
-            yield from (f"{side} '{port.name}' is gone." for port in gone)
-            yield from (f"{side} '{port.name}' is new." for port in new)
-        for a, b in pairs:
-            if a.name != b.name:
-                yield f"{side} '{a.name}' is now called '{b.name}'."
-            if _form(a) != _form(b):
-                yield f"{side} '{a.name}' was {_form(a)} and is {_form(b)}."
+    """A sentence for each input or output that is gone, new, renamed or of another type or shape."""
+    yield from _port_changes("Input", base.inputs, other.inputs)
+    yield from _port_changes("Output", base.outputs, other.outputs)
+
+
+def _port_changes(side: str, before: list[Port], after: list[Port]) -> Iterator[str]:
+    names_before = {port.name for port in before}
+    after_by_name = {port.name: port for port in after}
+    gone = [port for port in before if port.name not in after_by_name]
+    new = [port for port in after if port.name not in names_before]
+    pairs = [(port, after_by_name[port.name]) for port in before if port.name in after_by_name]
+    if len(gone) == len(new):  # they were renamed
+        pairs += zip(gone, new, strict=True)
+    else:
+        yield from (f"{side} '{port.name}' is gone." for port in gone)
+        yield from (f"{side} '{port.name}' is new." for port in new)
+    for old, now in pairs:
+        if old.name != now.name:
+            yield f"{side} '{old.name}' is now called '{now.name}'."
+        if _form(old) != _form(now):
+            yield f"{side} '{old.name}' was {_form(old)} and is {_form(now)}."
 
 
 def _form(port: Port) -> str:
@@ -54,18 +66,24 @@ def changed_nodes(base: View, other: View, paired: Mapping[Layer, Layer] | None 
 
     `paired` gives the counterparts that their weights have settled.
     """
-    ours, theirs = ([layer for layer in view.layers if layer.node] for view in (base, other))
-    by_name, paired = {layer.name: layer for layer in theirs}, paired or {}
-    kept = sum(bool(layer.node and layer.node.named) and layer.name in by_name for layer in ours)
+    ours = [layer for layer in base.layers if layer.node]
+    theirs = [layer for layer in other.layers if layer.node]
+    by_name = {layer.name: layer for layer in theirs}
+    kept_names = [layer for layer in ours if layer.node and layer.node.named and layer.name in by_name]
     # Only in a revision do names say which layer is which, so that a lost name or another input is a change.
-    revision = kept > _MOST_NAMES * len(ours)
+    is_revision = len(kept_names) > _SHARE_OF_NAMES * len(ours)
     same_order = [layer.op for layer in ours] == [layer.op for layer in theirs]
+
     for position, layer in enumerate(ours):
-        named = by_name.get(layer.name)
-        twin = paired.get(layer) or (theirs[position] if same_order and not (revision and named) else named)
+        namesake = by_name.get(layer.name)
+        name_decides = is_revision and namesake is not None
+        twin = (paired or {}).get(layer)
         if twin is None:
-            changed = revision and not _absorbed(layer, by_name)
-        elif revision and named and (named is not twin or _rewired(layer, twin, by_name)):
+            twin = theirs[position] if same_order and not name_decides else namesake
+
+        if twin is None:
+            changed = is_revision and not _absorbed(layer, by_name)
+        elif name_decides and (namesake is not twin or _rewired(layer, twin, by_name)):
             changed = True
         else:
             changed = _differs(base, layer, other, twin)
@@ -87,22 +105,25 @@ def _rewired(layer: Layer, twin: Layer, known: Mapping[str, Layer]) -> bool:
 
 
 def _differs(base: View, layer: Layer, other: View, twin: Layer) -> bool:
+    """In anything but its weights."""
     assert layer.node and twin.node
     if layer.op != twin.op:
         return not layer.weights  # a weight's own error says whether Gemm and MatMul differ
-    if layer.node.op_type == twin.node.op_type and _other_attributes(layer.node, twin.node):
+    same_operator = layer.node.op_type == twin.node.op_type
+    if same_operator and _other_attributes(layer.node, twin.node):
         return True
-    same_form = len(layer.nodes) == len(twin.nodes) and layer.node.op_type == twin.node.op_type
-    if same_form and bool(layer.bias) != bool(twin.bias):
+    if same_operator and len(layer.nodes) == len(twin.nodes) and bool(layer.bias) != bool(twin.bias):
         return True
-    mine, yours = _constants(base, layer), _constants(other, twin)
-    if [node.op_type for node in layer.nodes] != [node.op_type for node in twin.nodes]:
-        mine, yours = (
-            [t for t in found if t in view.roles.parameters] for view, found in ((base, mine), (other, yours))
-        )
-    if [tensor.dtype for tensor in mine] != [tensor.dtype for tensor in yours]:
+
+    ours = _constants(base, layer)
+    theirs = _constants(other, twin)
+    same_steps = [node.op_type for node in layer.nodes] == [node.op_type for node in twin.nodes]
+    if not same_steps:  # another stored form has other settings, so only parameters compare
+        ours = [tensor for tensor in ours if tensor in base.roles.parameters]
+        theirs = [tensor for tensor in theirs if tensor in other.roles.parameters]
+    if [tensor.dtype for tensor in ours] != [tensor.dtype for tensor in theirs]:
         return False
-    return not all(_same(a.read(), b.read()) for a, b in zip(mine, yours, strict=True))
+    return not all(_same(first.read(), second.read()) for first, second in zip(ours, theirs, strict=True))
 
 
 def _same(a: Array, b: Array) -> bool:
@@ -110,7 +131,8 @@ def _same(a: Array, b: Array) -> bool:
 
 
 def _other_attributes(first: Node, second: Node) -> bool:
-    ours, theirs = _attributes(first), _attributes(second)
+    ours = _attributes(first)
+    theirs = _attributes(second)
     # Between opsets, attributes come and go, and the same axis is counted from the other end.
     names = {*ours, *theirs} if first.opset == second.opset else (ours.keys() & theirs.keys()) - {"axis"}
     return any(ours.get(name) != theirs.get(name) for name in names)
@@ -124,20 +146,20 @@ def _attributes(node: Node) -> dict[str, object]:
     found = {name: value.decode() if isinstance(value, bytes) else value for name, value in found.items()}
     found |= {name: node.get(name) for name in node.attributes if name not in node.subgraphs}
     # Pairing has already undone a transposition, and a convolution's kernel is its weight's shape.
-    ignored = {"Gemm": "transB", "Conv": "kernel_shape", "ConvTranspose": "kernel_shape"}.get(node.op_type)
-    return {
-        name: value
-        for name, value in found.items()
-        if name != ignored and not (name in _NEUTRAL and isinstance(value, list) and set(value) == {_NEUTRAL[name]})
-    }
+    ignored = ops.of(node).layout_attributes
+    return {name: value for name, value in found.items() if name not in ignored and not _is_neutral(name, value)}
+
+
+def _is_neutral(name: str, value: object) -> bool:
+    return name in _NEUTRAL and isinstance(value, list) and set(value) == {_NEUTRAL[name]}
 
 
 def _constants(view: View, layer: Layer) -> list[Stored]:
     """The stored tensors that a layer's constant inputs are made of, other than its weights."""
-    flow, names = view.flow, [name for node in layer.nodes for name in node.inputs if name]
-    names = [name for name in names if flow.origin(name) == Origin.CONSTANT]
+    flow = view.flow
+    names = [name for node in layer.nodes for name in node.inputs if name and flow.origin(name) == Origin.CONSTANT]
     walked = set()
-    for name in names:
+    for name in names:  # the list grows as computed constants are followed back
         if name not in view.model.stored and (source := flow.producer.get(name)) and source not in walked:
             walked.add(source)
             names += source.inputs

@@ -32,20 +32,26 @@ _CELLS = 32
 """To a unit. NF4's range is cut into cells far narrower than its steps."""
 _MIDPOINTS = (NF4[1:] + NF4[:-1]) / 2
 _CLOSEST = np.abs(np.linspace(-1, 1, 2 * _CELLS + 1)[:, None] + 0.5 / _CELLS - _MIDPOINTS).argmin(1)
-_NF4_MIDPOINT, _NF4_SIDES = _MIDPOINTS[_CLOSEST], NF4[_CLOSEST[:, None] + [0, 1]].reshape(-1)
+_NF4_MIDPOINT = _MIDPOINTS[_CLOSEST]
+"""For each cell, the nearest midpoint between two values of the grid."""
+_NF4_SIDES = NF4[_CLOSEST[:, None] + [0, 1]].reshape(-1)
+"""For each cell, the value below that midpoint and the one above."""
 
 
 class NumberFormat:
     """A number format at one width. `name`, `bits`, `signed` and `values()` are public."""
 
     def __init__(self, name: str, bits: int, signed: bool, grid: Array, scaled: bool = True) -> None:
-        self.name, self.bits, self.signed = name, bits, signed
+        self.name = name
+        self.bits = bits
+        self.signed = signed
         self.scaled = scaled
         """False for the 16-bit floats, which are used as they are."""
         self._grid = grid
         # Rounding runs in float32, which some grids outgrow. A power of two brings them back without changing a digit.
         self.unit = 2.0 ** math.floor(math.log2(grid[-1])) if scaled and grid[-1] > 2**24 else 1.0
-        self.low, self.high = float(grid[0] / self.unit), float(grid[-1] / self.unit)
+        self.low = float(grid[0] / self.unit)
+        self.high = float(grid[-1] / self.unit)
 
     def values(self) -> Array:
         """Every value that the format can hold, in ascending order, as float64."""
@@ -56,13 +62,12 @@ class NumberFormat:
 
     @property
     def label(self) -> str:
+        """Its name with its width, for tables."""
         if self.name == "int":
-            return f"{'' if self.signed else 'u'}int{self.bits}"
-        return (
-            self.name
-            if self.name[0].islower()
-            else f"{self.name}, {self.bits} bits{'' if self.signed else ', unsigned'}"
-        )
+            return f"int{self.bits}" if self.signed else f"uint{self.bits}"
+        if self.name in (*_LIBRARY, "nf4"):  # these have one width
+            return self.name
+        return f"{self.name}, {self.bits} bits" if self.signed else f"{self.name}, {self.bits} bits, unsigned"
 
     @functools.cached_property
     def shape(self) -> bytes:
@@ -106,23 +111,30 @@ def number_format(name: str, bits: int | None = None, signed: bool = True) -> Nu
     `AutodocError`, which gives the valid widths.
     """
     key = re.sub(r"[\W_]|fn$", "", str(name).lower()).replace("bfloat", "bf").replace("float", "fp")
-    if match := re.fullmatch(r"(u?)int(\d*)", key):
-        if match[2] and bits not in (None, int(match[2])):
-            raise AutodocError(f"{name} has {match[2]} bits, not {bits}. Use the format int for any width.")
-        return _integer(_width("int", int(match[2]) if match[2] else bits, WIDTHS), signed and not match[1])
-    if match := re.fullmatch(r"(f[23]p)([sl][ri])h(\d{1,2})", key):
-        system, variant, hyper = match[1].upper(), match[2], int(match[3])
-        valid = [n for n in WIDTHS if hyper and grids.shortest_mantissa(system, hyper, n - signed) >= 1]
-        magnitudes = functools.partial(grids.floating_floating, system, variant, hyper)
-        return _float_like(f"{system}_{variant}_h{hyper}", bits, signed, valid, magnitudes)
-    if match := re.fullmatch(r"fpe(\d{1,2})", key):
-        exponent = int(match[1])
-        valid = [n for n in WIDTHS if 1 <= exponent <= min(n - signed - 1, 10)]
+    sign_bits = 1 if signed else 0
+    if match := re.fullmatch(r"(?P<unsigned>u?)int(?P<bits>\d*)", key):
+        named_bits = int(match["bits"]) if match["bits"] else bits
+        if bits not in (None, named_bits):
+            raise AutodocError(f"{name} has {named_bits} bits, not {bits}. Use the format int for any width.")
+        return _integer(_width("int", named_bits, WIDTHS), signed and not match["unsigned"])
+    if match := re.fullmatch(r"(?P<system>f[23]p)(?P<flavour>[sl][ri])h(?P<hyper>\d{1,2})", key):
+        system = match["system"].upper()
+        hyper = int(match["hyper"])
+        valid = [width for width in WIDTHS if hyper and grids.shortest_mantissa(system, hyper, width - sign_bits) >= 1]
+        magnitudes = functools.partial(grids.floating_floating, system, match["flavour"], hyper)
+        return _float_like(f"{system}_{match['flavour']}_h{hyper}", bits, signed, valid, magnitudes)
+    if match := re.fullmatch(r"fpe(?P<exponent>\d{1,2})", key):
+        exponent = int(match["exponent"])
+        valid = [width for width in WIDTHS if 1 <= exponent <= min(width - sign_bits - 1, 10)]
         return _float_like(f"FP_e{exponent}", bits, signed, valid, functools.partial(grids.plain_float, exponent))
-    if key != "nf4" and key not in _ALIASES:
+
+    if key == "nf4":
+        fixed = NumberFormat("nf4", 4, True, NF4.astype(np.float64))
+    elif key in _ALIASES:
+        fixed = _from_library(_ALIASES[key])
+    else:
         hint = did_you_mean(str(name), NAMES) or f" There are: {', '.join(NAMES)} and the like."
         raise AutodocError(f"there is no format '{name}'.{hint}")
-    fixed = NumberFormat("nf4", 4, True, NF4.astype(np.float64)) if key == "nf4" else _from_library(_ALIASES[key])
     if bits not in (None, fixed.bits) or not signed:
         raise AutodocError(f"{fixed.name} is signed, and its only valid width is {fixed.bits} bits.")
     return fixed
@@ -133,23 +145,27 @@ def _width(what: str, bits: int | None, valid: list[int] | range) -> int:
         raise AutodocError(
             f"{what} has no valid width up to 16 bits. Its exponent size must be at least 1, and leave a mantissa bit."
         )
-    if (width := 8 if bits is None else bits) not in valid:
+    width = 8 if bits is None else bits
+    if width not in valid:
         raise AutodocError(f"{what} cannot have {width} bits. The valid widths are {valid[0]} to {valid[-1]}.")
     return int(width)
 
 
 def _integer(bits: int, signed: bool) -> NumberFormat:
     """Signed, it is symmetric: the lowest code is left out."""
-    top = 2 ** (bits - signed) - 1
-    return NumberFormat("int", bits, signed, np.arange(-top * signed, top + 1, dtype=np.float64))
+    highest = 2 ** (bits - 1) - 1 if signed else 2**bits - 1
+    lowest = -highest if signed else 0
+    return NumberFormat("int", bits, signed, np.arange(lowest, highest + 1, dtype=np.float64))
 
 
 def _float_like(
     name: str, bits: int | None, signed: bool, valid: list[int], magnitudes: Callable[[int], Array]
 ) -> NumberFormat:
     width = _width(f"{'signed' if signed else 'unsigned'} {name}", bits, valid)
-    grid = magnitudes(width - signed)
-    return NumberFormat(name, width, signed, np.concatenate([-grid[:0:-1], grid]) if signed else grid)
+    if not signed:
+        return NumberFormat(name, width, signed, magnitudes(width))
+    positive = magnitudes(width - 1)
+    return NumberFormat(name, width, signed, np.concatenate([-positive[:0:-1], positive]))
 
 
 def _from_library(name: str) -> NumberFormat:

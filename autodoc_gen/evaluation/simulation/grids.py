@@ -10,11 +10,12 @@ from autodoc_gen.graph.dtypes import Array
 
 
 def shortest_mantissa(system: str, hyper: int, bits: int) -> int:
+    """The bits that the longest exponent leaves."""
     return bits - hyper - (2**hyper - 1 if system == "F2P" else hyper)
 
 
-def floating_floating(system: str, variant: str, hyper: int, bits: int) -> Array:
-    """`bits` is the width of the magnitude. Small variants give small values the longest mantissa, large ones large."""
+def floating_floating(system: str, flavour: str, hyper: int, bits: int) -> Array:
+    """`bits` is the width of the magnitude. Small flavours give small values the longest mantissa, large ones large."""
     longest = 2**hyper - 1 if system == "F2P" else hyper
     exponents = 2 ** (longest + 1) - 1
 
@@ -26,8 +27,8 @@ def floating_floating(system: str, variant: str, hyper: int, bits: int) -> Array
         "si": mantissa(0) - 1,
         "lr": (exponents - 1) // 2,
         "li": mantissa(longest) + exponents - 2,
-    }[variant]
-    direction, lowest = (1, 0) if variant[0] == "s" else (-1, 1 - exponents)
+    }[flavour]
+    direction, lowest = (1, 0) if flavour[0] == "s" else (-1, 1 - exponents)
     binades = [
         _binade(direction * (2**length - 1 + field), lowest, bias, mantissa(length))
         for length in range(longest + 1)

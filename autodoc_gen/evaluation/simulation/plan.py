@@ -1,7 +1,11 @@
 """Chooses the layers to keep in float for a budget, and checks the choice by running it."""
 
-from collections.abc import Callable
+import bisect
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from autodoc_gen.errors import some
 from autodoc_gen.evaluation.simulation.quantizer import Distortion
 from autodoc_gen.evaluation.simulation.targets import Target
 from autodoc_gen.evaluation.simulation.trials import Trials, noise
@@ -10,57 +14,75 @@ from autodoc_gen.report.comparison import OutputDifference
 from autodoc_gen.report.simulation import Plan, Sensitivity
 
 
+class Budget(NamedTuple):
+    """At least one of the two is set."""
+
+    max_bytes: int | None
+    min_sqnr_db: float | None
+
+    def allows(self, outputs: OutputDifference) -> bool:
+        """Whether the outputs are close enough."""
+        return self.min_sqnr_db is None or noise(outputs) <= 10 ** (-self.min_sqnr_db / 10)
+
+    def __str__(self) -> str:
+        limits = []
+        if self.max_bytes is not None:
+            limits.append(f"at most {units.size(self.max_bytes)}")
+        if self.min_sqnr_db is not None:
+            limits.append(f"an output SQNR of at least {self.min_sqnr_db} dB")
+        return " and ".join(limits)
+
+
 def make_plan(
     trials: Trials,
     targets: list[Target],
     distortion: Distortion,
     ranking: list[Sensitivity],
     smallest: int,
-    max_bytes: int | None,
-    min_sqnr_db: float | None,
+    budget: Budget,
 ) -> tuple[Plan, list[Target]]:
-    """The plan, and the weights that it quantizes. `smallest` is the model's size with all of them quantized."""
+    """The plan, and the weights that it keeps in float. `smallest` is the model's size with none of them kept."""
     harm = {each.name: noise(each.outputs) for each in ranking}
-    extra = {target: target.stored.nbytes - target.nbytes(distortion) for target in targets}
+    extra_bytes = {target: target.saving(distortion) for target in targets}
     # First those that remove the most noise for each byte that they add.
-    order = sorted(targets, key=lambda target: -harm[target.name] / max(extra[target], 1))
-    if max_bytes is not None:
-        affordable, size = [], smallest
-        for target in order:
-            if size + extra[target] <= max_bytes:
-                affordable.append(target)
-                size += extra[target]
-        order = affordable
-    results: dict[int, OutputDifference] = {}
+    candidates = sorted(targets, key=lambda target: -harm[target.name] / max(extra_bytes[target], 1))
+    if budget.max_bytes is not None:
+        candidates = _affordable(candidates, extra_bytes, budget.max_bytes - smallest)
 
-    def run(count: int) -> OutputDifference:
-        if count not in results:
-            results[count] = trials.measure([target for target in targets if target not in order[:count]], distortion)
-        return results[count]
+    @functools.cache
+    def keeping(count: int) -> OutputDifference:
+        kept = set(candidates[:count])
+        return trials.measure([target for target in targets if target not in kept], distortion)
 
-    def good(count: int) -> bool:
-        return min_sqnr_db is None or noise(run(count)) <= 10 ** (-min_sqnr_db / 10)
-
-    count = len(order) if min_sqnr_db is None else _fewest(good, len(order))
-    kept = [target for target in targets if target in order[:count]]
-    size = smallest + sum(extra[target] for target in kept)
-    budgets = [] if max_bytes is None else [f"at most {units.size(max_bytes)}"]
-    if min_sqnr_db is not None:
-        budgets.append(f"an output SQNR of at least {min_sqnr_db} dB")
+    count = len(candidates)
+    if budget.min_sqnr_db is not None:
+        # Whatever the search settles on, short of all the candidates, was run and found good.
+        count = bisect.bisect_left(range(count), True, key=lambda tried: budget.allows(keeping(tried)))
+    in_float = [target for target in targets if target in candidates[:count]]
+    size = smallest + sum(extra_bytes[target] for target in in_float)
     plan = Plan(
-        budget=" and ".join(budgets),
-        met=good(count) and (max_bytes is None or size <= max_bytes),
-        nodes_to_exclude=list(dict.fromkeys(layer.node.name for target in kept for layer in target.layers)),
+        budget=str(budget),
+        met=budget.allows(keeping(count)) and (budget.max_bytes is None or size <= budget.max_bytes),
+        nodes_to_exclude=list(dict.fromkeys(layer.node.name for target in in_float for layer in target.layers)),
         size_bytes=size,
-        outputs=run(count),
+        outputs=keeping(count),
     )
-    return plan, [target for target in targets if target not in kept]
+    return plan, in_float
 
 
-def _fewest(good: Callable[[int], bool], most: int) -> int:
-    """By halving. Whatever it settles on short of `most` was run and found good."""
-    low, high = 0, most
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if good(middle) else (middle + 1, high)
-    return high
+def _affordable(candidates: list[Target], extra_bytes: dict[Target, int], room: int) -> list[Target]:
+    chosen = []
+    for target in candidates:
+        if extra_bytes[target] <= room:
+            chosen.append(target)
+            room -= extra_bytes[target]
+    return chosen
+
+
+def naming_notes(in_float: list[Target]) -> Iterator[str]:
+    """Where ONNX Runtime's quantizers will not know a plan's nodes by the names that it gives."""
+    nodes = [layer.node for target in in_float for layer in target.layers]
+    if unnamed := [node.name for node in nodes if not node.named]:
+        yield f"{some(unnamed, 3)}: the file lacks these names. Give them to the nodes before excluding them."
+    if any(node.op_type == "Gemm" for node in nodes):
+        yield "quantize_dynamic renames a Gemm first: for it, add _MatMul to a Gemm's name."

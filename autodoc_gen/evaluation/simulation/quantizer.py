@@ -12,10 +12,13 @@ Granularity = Literal["tensor", "channel", "block"]
 
 _CHUNK = 1 << 15
 """Elements at a time: every step then stays in the processor's cache, and its memory is reused."""
-_SCALE_BYTES = 4
+_SCALE_BITS = 32
+DEFAULT_BLOCK_SIZE = 32
 
 
 class Distortion(Protocol):
+    """A way to change a weight."""
+
     def apply(self, matrix: Array, seed: int) -> Array:
         """The changed weight. It has a row for each output channel."""
 
@@ -25,16 +28,18 @@ class Distortion(Protocol):
 
 @dataclass(frozen=True)
 class Quantizer:
+    """Rounds weights to a format, with one scale for the tensor, for each channel or for each block."""
+
     format: NumberFormat
     granularity: Granularity = "tensor"
-    block_size: int = 32
+    block_size: int = DEFAULT_BLOCK_SIZE
     symmetric: bool = True
 
     @property
     def ends(self) -> tuple[float, float]:
         """The codes that the ends of the range go to. With a zero point, a signed integer can use its lowest."""
-        number = self.format
-        return number.low - (number.name == "int" and number.signed and not self.symmetric), number.high
+        uses_lowest_code = self.format.name == "int" and self.format.signed and not self.symmetric
+        return self.format.low - 1 if uses_lowest_code else self.format.low, self.format.high
 
     def fit(self, least: Array, greatest: Array) -> tuple[Array, Array]:
         """The scale and the zero point for values between these. Zero stays exact wherever the grid allows."""
@@ -45,7 +50,8 @@ class Quantizer:
             zero = np.float32(0 if self.format.signed else (high + 1) / 2)
             scale = np.maximum(-least, greatest) / (np.float32(high) - zero)
             return np.where(scale > 0, scale, np.float32(1)), np.full_like(scale, zero)
-        least, greatest = np.minimum(least, 0), np.maximum(greatest, 0)
+        least = np.minimum(least, 0)
+        greatest = np.maximum(greatest, 0)
         scale = ((greatest.astype(np.float64) - least) / (high - low)).astype(np.float32)
         scale = np.where(scale > 0, scale, np.float32(1))
         if self.format.name != "int":
@@ -56,6 +62,7 @@ class Quantizer:
         return scale, np.float32(low) - np.rint(least / scale)
 
     def codes(self, values: Array, scale: Array, zero: Array) -> Array:
+        """The grid value that each value rounds to."""
         steps = values / scale
         if self.format.name == "int":  # as QuantizeLinear: round first, and then add the zero point
             np.rint(steps, out=steps)
@@ -63,12 +70,14 @@ class Quantizer:
         return self.format.nearest(steps + zero if zero.any() else steps)
 
     def apply(self, matrix: Array, seed: int = 0) -> Array:
+        """The weight after rounding, as real numbers again."""
         matrix = np.ascontiguousarray(matrix, np.float32)
-        whole = self.fit(matrix.min(keepdims=True), matrix.max(keepdims=True)) if self.granularity == "tensor" else None
-        result, step = np.empty_like(matrix), max(_CHUNK // matrix.shape[1], 1)
+        for_all_rows = self.fit_rows(matrix) if self.granularity == "tensor" else None
+        result = np.empty_like(matrix)
+        step = max(_CHUNK // matrix.shape[1], 1)
         for start in range(0, len(matrix), step):
             rows = matrix[start : start + step]
-            scale, zero = whole or self.fit_rows(rows)
+            scale, zero = for_all_rows or self.fit_rows(rows)
             codes = self.codes(rows, scale, zero)
             np.multiply(codes - zero if zero.any() else codes, scale, out=result[start : start + step])
         return result
@@ -78,7 +87,8 @@ class Quantizer:
         if self.granularity != "block":
             axis = 1 if self.granularity == "channel" else None
             return self.fit(rows.min(axis, keepdims=True), rows.max(axis, keepdims=True))
-        count, size = rows.shape[1], min(self.block_size, rows.shape[1])
+        count = rows.shape[1]
+        size = min(self.block_size, count)
         filled = np.pad(rows, ((0, 0), (0, -count % size)), "edge") if count % size else rows
         # NumPy reduces a short last axis slowly, so the blocks are stood on end first.
         blocks = np.ascontiguousarray(filled.reshape(-1, size).T)
@@ -87,9 +97,11 @@ class Quantizer:
         return np.repeat(scale, size, 1)[:, :count], spread_zero
 
     def nbytes(self, rows: int, columns: int) -> int:
+        """The packed codes, with a float32 for each scale."""
         scales = {"tensor": 1, "channel": rows, "block": rows * -(-columns // self.block_size)}[self.granularity]
-        each = _SCALE_BYTES * 8 * self.format.scaled + self.format.bits * (not self.symmetric)
-        return (rows * columns * self.format.bits + scales * each + 7) // 8
+        scale_bits = _SCALE_BITS if self.format.scaled else 0
+        zero_point_bits = 0 if self.symmetric else self.format.bits
+        return (rows * columns * self.format.bits + scales * (scale_bits + zero_point_bits) + 7) // 8
 
 
 @dataclass(frozen=True)
@@ -100,8 +112,9 @@ class Jitter:
     seed: int
 
     def apply(self, matrix: Array, seed: int) -> Array:
+        """The moved weight."""
         up = np.random.default_rng([self.seed, seed]).integers(0, 2, matrix.shape, dtype=np.bool_)
         return np.asarray(matrix * np.where(up, np.float32(1 + self.delta), np.float32(1 - self.delta)))
 
     def nbytes(self, rows: int, columns: int) -> None:
-        return None
+        """None, since it is stored as before."""

@@ -4,22 +4,29 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from autodoc_gen.config.values import Bytes, Positive, Share, Size, Strict
+from autodoc_gen.config.validation import Strict
+from autodoc_gen.config.values import Bytes, Positive, Share, Size
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.simulation.formats import number_format
-from autodoc_gen.evaluation.simulation.quantizer import Granularity, Jitter, Quantizer
+from autodoc_gen.evaluation.simulation.quantizer import DEFAULT_BLOCK_SIZE, Granularity, Jitter, Quantizer
+
+_NOT_WITH_DELTA = ("format", "bits", "signed", "symmetric", "granularity", "block_size", "max_size", "min_sqnr")
+
+
+def _one_or_many(value: object) -> object:
+    return [value] if isinstance(value, str) else value
 
 
 class SimulationRequest(Strict):
+    """The arguments of `simulate` that say what to change, and how."""
+
     format: str = "int"
     bits: int | None = None
     signed: bool = True
     symmetric: bool | None = None
     granularity: Granularity = "tensor"
     block_size: Positive | None = None
-    layers: Annotated[
-        tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)
-    ] = ("all",)
+    layers: Annotated[tuple[str, ...], BeforeValidator(_one_or_many), Field(min_length=1)] = ("all",)
     delta: Annotated[Share, Field(gt=0, le=1)] | None = None
     seed: Size = 0
     run: bool = True
@@ -28,17 +35,22 @@ class SimulationRequest(Strict):
 
     @property
     def plans(self) -> bool:
+        """Whether there is a budget to plan for."""
         return self.max_size is not None or self.min_sqnr is not None
 
     def distortion(self) -> Quantizer | Jitter:
-        if self.delta is not None:
-            defaults = SimulationRequest()
-            others = ("format", "bits", "signed", "symmetric", "granularity", "block_size", "max_size", "min_sqnr")
-            if clash := next((name for name in others if getattr(self, name) != getattr(defaults, name)), None):
+        """What is to be done to the weights, or an error if the settings contradict each other."""
+        return self._quantizer() if self.delta is None else self._jitter(self.delta)
+
+    def _jitter(self, delta: float) -> Jitter:
+        for name in self.model_dump(exclude_defaults=True):
+            if name in _NOT_WITH_DELTA:
                 raise AutodocError(
-                    f"delta moves weights instead of quantizing them, so {clash} does not go with it. Drop one."
+                    f"delta moves weights instead of quantizing them, so {name} does not go with it. Drop one."
                 )
-            return Jitter(self.delta, self.seed)
+        return Jitter(delta, self.seed)
+
+    def _quantizer(self) -> Quantizer:
         number = number_format(self.format, self.bits, self.signed)
         if self.block_size and self.granularity != "block":
             raise AutodocError("a block size needs the granularity 'block'. Set that too.")
@@ -50,6 +62,5 @@ class SimulationRequest(Strict):
             raise AutodocError(
                 f"unsigned {number.name} cannot be symmetric: it has no negative values. Drop one of the two."
             )
-        return Quantizer(
-            number, self.granularity, self.block_size or 32, number.signed if self.symmetric is None else self.symmetric
-        )
+        symmetric = number.signed if self.symmetric is None else self.symmetric
+        return Quantizer(number, self.granularity, self.block_size or DEFAULT_BLOCK_SIZE, symmetric)

@@ -1,83 +1,88 @@
 """One simulation: change the chosen weights, and show what that does."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import NamedTuple
 
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.evaluation.metrics import ErrorSums
-from autodoc_gen.evaluation.simulation.plan import make_plan
+from autodoc_gen.evaluation.simulation.display import explain_rounding, first_values, top_predictions
+from autodoc_gen.evaluation.simulation.plan import Budget, make_plan, naming_notes
 from autodoc_gen.evaluation.simulation.quantizer import Quantizer
+from autodoc_gen.evaluation.simulation.random_input import random_call
 from autodoc_gen.evaluation.simulation.request import SimulationRequest
 from autodoc_gen.evaluation.simulation.targets import Target, choose, find_targets, replacements
-from autodoc_gen.evaluation.simulation.trials import Progress, Trials, random_call, silently
-from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.evaluation.simulation.trials import Progress, Trials, silently
 from autodoc_gen.graph.io.export import write_model
+from autodoc_gen.graph.model import Model
 from autodoc_gen.pipeline.analysis import Analysis
-from autodoc_gen.quantization.describe import finite
-from autodoc_gen.report.simulation import FirstValues, LayerError, Prediction, SimulatedOutputs, Simulation
+from autodoc_gen.quantization.layers import QuantLayer
+from autodoc_gen.report.simulation import FirstValues, LayerError, Plan, Sensitivity, SimulatedOutputs, Simulation
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples, feeding, read_samples
 from autodoc_gen.system.files import replacing
 
 RANKED_SAMPLES = 256
-_SHOWN = 5
 _PROTOBUF_LIMIT = 2_000_000_000
 
 
-@dataclass
-class Simulator:
-    analysis: Analysis
-    request: SimulationRequest
-    progress: Progress[Target] = silently
-    debug: Callable[[str], None] | None = None
+class _WeightChange(NamedTuple):
+    layer: LayerError
+    first_values: FirstValues
+    sums: ErrorSums
 
-    def __post_init__(self) -> None:
-        self.binder, self.binding, self.view = self.analysis.binder, self.analysis.binding, self.analysis.view
-        model, layers, self.options = self.analysis.model, self.analysis.quant_layers, self.analysis.options
-        self.distortion = self.request.distortion()
+
+class _Effects(NamedTuple):
+    """What running the model showed."""
+
+    outputs: SimulatedOutputs | None = None
+    sensitivity: tuple[Sensitivity, ...] = ()
+    plan: Plan | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Simulator:
+    """Changes a model's weights as a request says. Making one refuses what cannot be simulated."""
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        request: SimulationRequest,
+        progress: Progress[Target] = silently,
+        debug: Callable[[str], None] | None = None,
+    ) -> None:
+        self.analysis = analysis
+        self.request = request
+        self.progress = progress
+        self.debug = debug
+        self.model = model = analysis.model
+        self.distortion = request.distortion()
         if model.absent_files:
             raise AutodocError(
                 f"{model.path}: its weights file {some(model.absent_files)} is absent. Put it beside the model."
             )
-        if not (targets := find_targets(layers)):
+        targets = find_targets(analysis.quant_layers)
+        if not targets:
             raise AutodocError(
                 f"{model.path}: it has no float convolution, matrix or embedding weights. Give a float model."
             )
-        if self.request.plans and not (self.options.samples and self.request.run):
+        if request.plans and not (analysis.options.samples and request.run):
             raise AutodocError("a plan is made by running the model on samples. Give --samples.")
-        self.targets = self._final = choose(targets, self.request.layers)
-        self.notes = ["Only weights are changed: activations stay float in the simulation."]
-        if computed := [x.name for x in layers if x.weight and not x.weight.stored and not x.weight.quantized]:
-            self.notes.append(f"The graph computes the weights of {some(computed, 3)}, so they are left as they are.")
+        self.targets = choose(targets, request.layers)
+        self._to_save = self.targets
 
     def run(self) -> Simulation:
-        model, quantizer = self.view.model, self.distortion if isinstance(self.distortion, Quantizer) else None
-        samples = read_samples(self.options.samples) if self.options.samples and self.request.run else None
-        if samples:
-            feeding(self.binder, self.binding, samples)  # before the long part, since this is the user's to mend
-        total, measured = (
-            ErrorSums(),
-            [self._measure(target) for target in self.progress(self.targets, "Changing weights")],
-        )
-        for _, _, error in measured:
-            total.merge(error)
-        before = max(
-            model.file_bytes + sum(size or 0 for size in model.external.values()),
-            sum(t.nbytes for t in set(model.stored.values())),
-        )
-        size = before - sum(target.stored.nbytes - target.nbytes(self.distortion) for target in self.targets)
-        ran: dict[str, Any] = {"outputs": None, "sensitivity": [], "plan": None}
-        if self.request.run:
-            try:
-                ran |= self._run(samples, size)
-            except AutodocError as failure:
-                if samples:
-                    raise AutodocError(f"{model.path}: {str(failure).rstrip('.')}.") from failure
-                self.notes.append(f"The model could not be run: {str(failure).rstrip('.')}.")
+        """Measure the change in each weight and, unless the request says not to, in the model's results."""
+        samples = self._samples()  # before the long part, since a fault in them is the user's to mend
+        changes = [self._change(target) for target in self.progress(self.targets, "Changing weights")]
+        total = ErrorSums()
+        for change in changes:
+            total.merge(change.sums)
+        size_before = _size_of(self.model)
+        size = size_before - sum(target.saving(self.distortion) for target in self.targets)
+        effects = self._effects(samples, size) if self.request.run else _Effects()
+
+        quantizer = self.distortion if isinstance(self.distortion, Quantizer) else None
         return Simulation(
             path=self.analysis.shown_path,
             format=quantizer.format.name if quantizer else None,
@@ -88,137 +93,125 @@ class Simulator:
             block_size=quantizer.block_size if quantizer and quantizer.granularity == "block" else None,
             delta=self.request.delta,
             weights_sqnr_db=total.sqnr_db,
-            size_bytes_before=before,
+            size_bytes_before=size_before,
             size_bytes=size,
-            layers=[layer for layer, _, _ in measured],
-            first_weights=measured[0][1],
-            notes=self.notes,
-            **ran,
+            layers=[change.layer for change in changes],
+            first_weights=changes[0].first_values,
+            outputs=effects.outputs,
+            sensitivity=list(effects.sensitivity),
+            plan=effects.plan,
+            notes=[*self._scope_notes(), *effects.notes],
         )
 
     def save(self, path: Path) -> None:
-        """The simulated model, with the plan's layers left in float if there is one."""
-        large = sum(tensor.nbytes for tensor in self.view.model.stored.values()) > _PROTOBUF_LIMIT
-        data = path.with_name(f"{path.name}.data") if large else None
+        """Write the simulated model, with the plan's layers left in float if `run` made one."""
+        is_large = sum(tensor.nbytes for tensor in self.model.stored.values()) > _PROTOBUF_LIMIT
+        data = path.with_name(f"{path.name}.data") if is_large else None
         if data and data.exists():
             raise AutodocError(f"{data}: it is in the way of the simulated weights. Remove it, or choose another name.")
-        changed = replacements(self._final, self.distortion)
+        changed = replacements(self._to_save, self.distortion)
         try:
             with replacing(path) as scratch:
-                write_model(self.view.model, scratch, data_file=data.name if data else None, replace=changed)
+                write_model(self.model, scratch, data_file=data.name if data else None, replace=changed)
         except OSError as error:
             raise AutodocError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from error
 
-    def _measure(self, target: Target) -> tuple[LayerError, FirstValues, ErrorSums]:
+    def _samples(self) -> Samples | None:
+        file = self.analysis.options.samples
+        if not (file and self.request.run):
+            return None
+        samples = read_samples(file)
+        feeding(self.analysis.binder, self.analysis.binding, samples)
+        return samples
+
+    def _scope_notes(self) -> list[str]:
+        notes = ["Only weights are changed: activations stay float in the simulation."]
+        weights = {layer.name: layer.weight for layer in self.analysis.quant_layers if layer.weight}
+        if computed := [name for name, weight in weights.items() if not (weight.stored or weight.quantized)]:
+            notes.append(f"The graph computes the weights of {some(computed, 3)}, so they are left as they are.")
+        return notes
+
+    def _change(self, target: Target) -> _WeightChange:
         before = target.matrix()
         after = self.distortion.apply(before, target.number)
-        error = ErrorSums().add(before, after)
+        sums = ErrorSums().add(before, after)
         if self.debug:
-            self._explain(self.debug, target, before, after)
+            for line in explain_rounding(target.name, self.distortion, before, after):
+                self.debug(line)
         layer = LayerError(
             name=target.name,
             op_type=target.layers[0].node.op_type,
             weights=before.size,
-            sqnr_db=error.sqnr_db,
-            mse=error.noise / before.size,
-            relative_error=(error.noise / error.signal) ** 0.5 if error.noise else 0,
-            max_error=error.largest,
+            sqnr_db=sums.sqnr_db,
+            mse=sums.noise / before.size,
+            relative_error=(sums.noise / sums.signal) ** 0.5 if sums.noise else 0,
+            max_error=sums.largest,
         )
-        stored_order = (target.data.from_matrix(matrix).flat[:_SHOWN] for matrix in (before, after))
-        return layer, _first_values(target.name, *stored_order).model_copy(update={"sqnr_db": error.sqnr_db}), error
+        shown = first_values(target.name, target.data.from_matrix(before), target.data.from_matrix(after), sums)
+        return _WeightChange(layer, shown, sums)
 
-    def _explain(self, say: Callable[[str], None], target: Target, before: Array, after: Array) -> None:
-        rows, columns = before.shape
-        say(f"{target.name}: {rows} output channels of {columns}, from {before.min():.6g} to {before.max():.6g}")
-        shown = {"weights": before[0]}
-        if isinstance(quantizer := self.distortion, Quantizer):
-            scale, zero = quantizer.fit_rows(before if quantizer.granularity == "tensor" else before[:1])
-            unit = quantizer.format.unit
-            say(f"  first channel: scale {scale.flat[0] / unit:.6g}, zero point {zero.flat[0] * unit:.6g}")
-            codes = quantizer.codes(before[:1], scale, zero)
-            shown |= {
-                "scaled": (before[:1] / scale + zero)[0].astype(float) * unit,
-                "on the grid": codes[0].astype(float) * unit,
-            }
-        for label, values in (shown | {"result": after[0], "error": after[0] - before[0]}).items():
-            say(f"  {label:<12}" + "".join(f"{value + 0.0:>13.6g}" for value in values[:_SHOWN]))
+    def _effects(self, samples: Samples | None, size: int) -> _Effects:
+        """A model that fails on the user's samples is an error. One that fails on our random input is only a note."""
+        try:
+            with Runner() as runner:
+                return self._on_samples(runner, samples, size) if samples else self._on_one_call(runner)
+        except AutodocError as failure:
+            cause = str(failure).rstrip(".")
+            if samples:
+                raise AutodocError(f"{self.model.path}: {cause}.") from failure
+            return _Effects(notes=(f"The model could not be run: {cause}.",))
 
-    def _run(self, samples: Samples | None, size: int) -> dict[str, Any]:
-        given = samples or random_call(self.view, self.binding, self.request.seed)
-        main = set(self.view.model.graph.nodes)
-        shown = [t.layers[0] for t in self.targets[: None if self.debug else 1] if t.layers[0].node in main]
-        taps = [layer.layer.output for layer in shown]
-        with Runner() as runner:
-            trials = Trials(runner, self.binder, self.binding, given, taps)
-            changed = trials.changed(self.targets, self.distortion)
-            first, second = (each.run([trials.output, *taps], 0, 1) for each in (trials.original, changed))
-            pairs = zip(shown, first[1:], second[1:], strict=True)
-            layer_outputs = [
-                _first_values(layer.name, a, b)
-                for layer, a, b in pairs
-                if a is not None and b is not None and a.shape == b.shape
-            ]
-            if self.debug:
-                for each in layer_outputs:
-                    self.debug(f"output of {each.name}: SQNR {each.sqnr_db} dB, {each.before} -> {each.after}")
-            found: dict[str, Any] = {
-                "outputs": SimulatedOutputs(
-                    **dict(trials.compare(changed)),
-                    random_input=not samples and not self.binding.request.example,
-                    first_layer=next(iter(layer_outputs), None),
-                    top_before=self._top(first[0]),
-                    top_after=self._top(second[0]),
-                )
-            }
-            if not samples:
-                kind = "one example call" if self.binding.request.example else "seeded random input"
-                self.notes.append(
-                    f"The model ran on {kind}, which shows nothing about accuracy. Give --samples for that."
-                )
-                return found
-            ranking = found["sensitivity"] = trials.rank(self.targets, self.distortion, RANKED_SAMPLES, self.progress)
-            if self.request.plans:
-                budgets = (self.request.max_size, self.request.min_sqnr)
-                found["plan"], self._final = make_plan(trials, self.targets, self.distortion, ranking, size, *budgets)
-                self._warn_of_names()
-            return found
+    def _on_one_call(self, runner: Runner) -> _Effects:
+        binding = self.analysis.binding
+        is_random = not binding.request.example
+        trials = self._trials(runner, random_call(self.analysis.view, binding, self.request.seed))
+        kind = "seeded random input" if is_random else "one example call"
+        note = f"The model ran on {kind}, which shows nothing about accuracy. Give --samples for that."
+        return _Effects(self._outputs(trials, is_random), notes=(note,))
 
-    def _warn_of_names(self) -> None:
-        kept = [layer.node for target in self.targets if target not in self._final for layer in target.layers]
-        if unnamed := [node.name for node in kept if not node.named]:
-            self.notes.append(
-                f"{some(unnamed, 3)}: the file lacks these names. Give them to the nodes before excluding them."
-            )
-        if any(node.op_type == "Gemm" for node in kept):
-            self.notes.append("quantize_dynamic renames a Gemm first: for it, add _MatMul to a Gemm's name.")
+    def _on_samples(self, runner: Runner, samples: Samples, size: int) -> _Effects:
+        trials = self._trials(runner, samples)
+        outputs = self._outputs(trials, is_random=False)
+        ranking = trials.rank(self.targets, self.distortion, RANKED_SAMPLES, self.progress)
+        if not self.request.plans:
+            return _Effects(outputs, tuple(ranking))
+        budget = Budget(self.request.max_size, self.request.min_sqnr)
+        plan, in_float = make_plan(trials, self.targets, self.distortion, ranking, size, budget)
+        self._to_save = [target for target in self.targets if target not in in_float]
+        return _Effects(outputs, tuple(ranking), plan, tuple(naming_notes(in_float)))
 
-    def _top(self, output: Array | None) -> list[Prediction]:
-        source = self.view.source_of(self.view.model.graph.outputs[0])
-        while source and len(source.inputs) == 1 and source.family in ("view", "movement"):
-            source = source.inputs[0]
-        if output is None or source is None or output.dtype.kind != "f" or not output.size:
-            return []
-        flat = output.ndim < 3 or output[0].size == output.shape[1]
-        if not flat and not (output.ndim == 3 and (source.linear or source.op in ("Softmax", "LogSoftmax"))):
-            return []  # features or an image, not scores
-        example = output[0] if output.ndim > 1 else output
-        scores = (example if flat else example[-1]).astype(np.float64).reshape(-1)
-        if not np.isfinite(scores.max()):
-            return []
-        if source.op != "Sigmoid" and not (scores.min() >= 0 and abs(scores.sum() - 1) < 0.02):
-            if scores.size < 2:
-                return []
-            scores = np.exp(scores - scores.max())
-            scores /= scores.sum()
-        names = self.options.class_names if len(self.options.class_names) == scores.size else ()
-        best = np.argsort(-scores, kind="stable")[:_SHOWN]
-        return [
-            Prediction(index=i, probability=scores[i], class_name=names[i] if names else None) for i in best.tolist()
-        ]
+    def _shown_layers(self) -> list[QuantLayer]:
+        """Those whose first outputs are shown. One inside a subgraph cannot be."""
+        targets = self.targets if self.debug else self.targets[:1]
+        main_nodes = set(self.model.graph.nodes)
+        return [target.layers[0] for target in targets if target.layers[0].node in main_nodes]
+
+    def _trials(self, runner: Runner, samples: Samples) -> Trials:
+        taps = [shown.layer.output for shown in self._shown_layers()]
+        return Trials(runner, self.analysis.binder, self.analysis.binding, samples, taps)
+
+    def _outputs(self, trials: Trials, is_random: bool) -> SimulatedOutputs:
+        changed = trials.changed(self.targets, self.distortion)
+        output_before, *taps_before = trials.original.run([trials.output, *trials.taps], 0, 1)
+        output_after, *taps_after = changed.run([trials.output, *trials.taps], 0, 1)
+        layer_outputs = []
+        for layer, before, after in zip(self._shown_layers(), taps_before, taps_after, strict=True):
+            if before is not None and after is not None and before.shape == after.shape:
+                layer_outputs.append(first_values(layer.name, before, after, ErrorSums().add(before, after)))
+        if self.debug:
+            for each in layer_outputs:
+                self.debug(f"output of {each.name}: SQNR {each.sqnr_db} dB, {each.before} -> {each.after}")
+        class_names = self.analysis.options.class_names
+        return SimulatedOutputs(
+            **dict(trials.compare(changed)),
+            random_input=is_random,
+            first_layer=next(iter(layer_outputs), None),
+            top_before=top_predictions(self.analysis.view, output_before, class_names),
+            top_after=top_predictions(self.analysis.view, output_after, class_names),
+        )
 
 
-def _first_values(name: str, before: Array, after: Array) -> FirstValues:
-    first, second = (
-        [finite(float(f"{value:.6g}") + 0.0) for value in array.flat[:_SHOWN]] for array in (before, after)
-    )
-    return FirstValues(name=name, before=first, after=second, sqnr_db=ErrorSums().add(before, after).sqnr_db)
+def _size_of(model: Model) -> int:
+    """Its files, or for a model that was given in memory, its tensors."""
+    on_disk = model.file_bytes + sum(size or 0 for size in model.external.values())
+    return max(on_disk, sum(tensor.nbytes for tensor in set(model.stored.values())))

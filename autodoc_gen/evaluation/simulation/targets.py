@@ -21,19 +21,23 @@ class Target:
     """One stored weight. Where layers share it, it goes by the first one's name."""
 
     number: int
+    """Its place among the model's weights, which seeds whatever is random about it."""
     stored: Stored
     data: WeightData
     layers: list[QuantLayer] = field(default_factory=list)
 
     @property
     def name(self) -> str:
+        """That of its first layer."""
         return self.layers[0].name
 
     @property
     def matrix_shape(self) -> tuple[int, int]:
+        """Its output channels, and the weights of each."""
         return self.data.channels, self.data.size // self.data.channels
 
     def matrix(self) -> Array:
+        """Its values, with a row for each output channel."""
         matrix = np.ascontiguousarray(self.data.as_matrix(self.data.values()))
         if not np.isfinite([matrix.min(), matrix.max()]).all():
             cause = f"the weight of '{self.name}' holds NaN or infinity, so no scale fits it"
@@ -45,16 +49,20 @@ class Target:
         array = self.data.from_matrix(distortion.apply(self.matrix(), self.number))
         return np.asarray(array.reshape(self.stored.shape), dtypes.to_numpy(self.stored.dtype))
 
-    def nbytes(self, distortion: Distortion) -> int:
-        return distortion.nbytes(*self.matrix_shape) or self.stored.nbytes
+    def saving(self, distortion: Distortion) -> int:
+        """The bytes by which the model would shrink."""
+        nbytes = distortion.nbytes(*self.matrix_shape)
+        return 0 if nbytes is None else self.stored.nbytes - nbytes
 
 
 def find_targets(layers: Iterable[QuantLayer]) -> list[Target]:
+    """Every stored float weight whose values can be read."""
     targets: dict[Stored, Target] = {}
     for layer in layers:
-        weight = layer.weight
-        if weight and weight.stored and not weight.quantized and weight.stored.shape and (data := layer.data()):
-            targets.setdefault(weight.stored, Target(len(targets), weight.stored, data)).layers.append(layer)
+        stored = layer.weight.stored if layer.weight and not layer.weight.quantized else None
+        if stored and stored.shape and (data := layer.data()):
+            target = targets.setdefault(stored, Target(len(targets), stored, data))
+            target.layers.append(layer)
     return list(targets.values())
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.devices.device import Device
-from autodoc_gen.devices.table import DEVICE_CLASSES
 from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.tables.hardware import devices_table, estimates_table
 from autodoc_gen.render.tables.model import blocks_table, headline, input_shapes, operators_table
@@ -32,8 +32,9 @@ def _print_hardware(screen: Screen, report: Report) -> None:
 def print_devices(devices: Collection[Device]) -> None:
     screen = Screen()
     screen.line("Peaks are dense, in TFLOPS or TOPS. `auto` finds this machine's own device.")
-    for family, title in DEVICE_CLASSES.items():
-        screen.table(title, devices_table(device for device in devices if device.family == family))
+    for device_class in DEVICE_CLASSES.values():
+        members = [device for device in devices if device.device_class is device_class]
+        screen.table(device_class.title, devices_table(members))
 
 
 def print_report(report: Report) -> None:

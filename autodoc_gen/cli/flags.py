@@ -1,18 +1,16 @@
-"""The flags that every command which reads a model takes."""
+"""The flags and argument types that several commands share."""
 
 import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from autodoc_gen.config.folder import MODEL_ENDINGS, SIDECAR_ENDINGS, Folder
 from autodoc_gen.errors import AutodocError
-
-if TYPE_CHECKING:
-    from autodoc_gen.config.settings import Settings
-    from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.system.log import log
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,21 +24,22 @@ class _ModelPath(click.Path):
                 f"{value}: this is not a file. For a model on the hub, give an x.yml with `source:` in it."
             )
         path = Path(os.fsdecode(super().convert(value, param, ctx)))
-        if path.suffix.lower() not in (".yml", ".yaml") or not path.is_file():
+        is_sidecar = path.suffix.lower() in SIDECAR_ENDINGS and path.is_file()
+        if not is_sidecar:
             return path
-        from autodoc_gen.catalog.discover import names_a_source
+        if beside := Folder.around(path).beside(path, MODEL_ENDINGS):
+            return beside[0]
+        from autodoc_gen.catalog.discover import names_hub_model
 
-        model = path.with_suffix(".onnx")
-        return model if model.exists() or names_a_source(path) else path
+        return path.with_suffix(".onnx") if names_hub_model(path) else path
 
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 MODEL = _ModelPath()
 
-log = logging.getLogger("mkdocs.plugins.onnx_autodoc")
-
 
 def _pairs(_: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    """Repeated `NAME=VALUE` flags as a dict."""
     pairs: dict[str, str] = {}
     for value in values:
         name, equals, setting = value.rpartition("=")
@@ -54,17 +53,20 @@ def _pairs(_: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> 
 def _set_level(_: click.Context, __: click.Parameter, level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(levelname)s: %(message)s"))
-    log.handlers, log.propagate = [handler], False
+    log.handlers = [handler]
+    log.propagate = False
     log.setLevel(level.upper())
 
 
 def log_level(default: str = "warning") -> Callable[[F], F]:
+    """The flag `--log-level`."""
     levels = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
     text = f"How much to say on stderr. Default: {default}."
     return click.option("--log-level", type=levels, default=default, callback=_set_level, expose_value=False, help=text)
 
 
 def model_flags(command: F) -> F:
+    """Add the flags of every command that reads a model."""
     for flag in (
         log_level(),
         click.option("--no-sidecar", is_flag=True, help="Ignore the .yml and .md files beside the model."),
@@ -87,66 +89,21 @@ def model_flags(command: F) -> F:
 
 
 def hardware_flags(command: F) -> F:
+    """Add the flags that choose devices and a precision."""
     precisions = "fp32, tf32, fp16, bf16, fp8 or int8. Default: the model's own."
-    hardware = click.option(
-        "--hardware", multiple=True, metavar="ID|auto", help="A device; repeat it to compare. Default: auto."
-    )
-    config = click.option("--config-file", "-f", type=FILE, help="Start from the settings of this mkdocs.yml.")
-    return hardware(click.option("--precision", metavar="TYPE", help=precisions)(config(command)))
-
-
-def site_settings(config_file: Path | None) -> "Settings":
-    from autodoc_gen.config.settings import load_config, settings_of
-    from autodoc_gen.config.sidecar import LOCAL
-    from autodoc_gen.devices.table import check_devices
-
-    if not config_file:
-        return LOCAL
-    settings = settings_of(load_config(config_file))
-    check_devices(settings)
-    return settings
-
-
-def analyse(model: Path, flags: dict[str, Any], outputs: tuple[Path | None, ...] = ()) -> "Analysis":
-    """Load and bind a model, having made sure that no output would replace one of its files."""
-    from autodoc_gen.catalog import hub
-    from autodoc_gen.config.sidecar import options_for, own_files, read_sidecar
-    from autodoc_gen.graph.io.load import load
-    from autodoc_gen.pipeline.analysis import Analysis
-    from autodoc_gen.system.files import guard_outputs
-
-    log.info("Reading %s", model)
-    given = flags | {"hardware": ",".join(flags.get("hardware", ())) or None}
-    options = options_for(None if flags["no_sidecar"] else model, given, site_settings(flags.get("config_file")))
-    source = None if flags["no_sidecar"] or model.exists() else read_sidecar(model).source
-    loaded = Analysis(hub.fetch(source, lambda file: load(file).external) if source else model, options, str(model))
-    guard_outputs(outputs, [*loaded.files, *own_files(model), flags.get("config_file")])
-    log.debug(
-        "%d nodes, bound to %s", len(loaded.view.flow.nodes), ", ".join(loaded.binder.input_shapes(loaded.binding))
-    )
-    click.get_current_context().call_on_close(lambda: warn(model, loaded.notices))
-    return loaded
-
-
-def warn(model: Path, notices: list[str]) -> None:
-    from autodoc_gen.render.markup.text import printable
-
-    for notice in notices:
-        log.warning("%s: %s", model, printable(notice))
-
-
-def write(path: Path, data: str | bytes) -> None:
-    from autodoc_gen.system.files import write_output
-
-    if path.suffix.lower() == ".onnx":
-        raise AutodocError(
-            f"{path}: a report is not a model, and would replace one of that name. Choose another ending."
-        )
-    write_output(path, data)
-    log.info("Wrote %s", path)
+    for flag in (
+        click.option("--config-file", "-f", type=FILE, help="Start from the settings of this mkdocs.yml."),
+        click.option("--precision", metavar="TYPE", help=precisions),
+        click.option(
+            "--hardware", multiple=True, metavar="ID|auto", help="A device; repeat it to compare. Default: auto."
+        ),
+    ):
+        command = flag(command)
+    return command
 
 
 def threshold_flags(command: F) -> F:
+    """Add the flags that silence risk signals or move their thresholds."""
     ignore = click.option("--ignore-risk", "ignore_risks", multiple=True, metavar="ID", help="Silence a risk signal.")
     threshold = click.option(
         "--risk-threshold",

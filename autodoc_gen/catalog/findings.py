@@ -1,0 +1,106 @@
+"""Works out what a site shows of a model, and of a model with its variants. Only workers import this."""
+
+import math
+from collections import Counter
+
+from autodoc_gen.catalog.stages import Findings, Group
+from autodoc_gen.devices.table import all_devices
+from autodoc_gen.evaluation.compare.comparison import Side, compare
+from autodoc_gen.evaluation.simulation.lab import survey_formats
+from autodoc_gen.evaluation.simulation.targets import find_targets
+from autodoc_gen.hardware.survey import survey
+from autodoc_gen.llm.digest import digest
+from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.pipeline.page_data import for_card
+from autodoc_gen.quantization.describe import profile
+from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
+from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.page_data import SiteData
+from autodoc_gen.report.simulation import Lab
+from autodoc_gen.runtime.samples import feeding, read_samples
+
+_MOST_SHAPES = 4
+
+
+def findings_of(analysis: Analysis) -> Findings:
+    """All that later stages need of one model."""
+    data = for_site(analysis)
+    report = data.report
+    # Fusing and quantizing change the nodes, but not how many weights there are.
+    weights = sum(layer.weight_elements for layer in report.quantization.layers) or report.param_counts.total
+    return Findings(
+        row=_catalog_row(data),
+        structure=f"{report.architecture_type} {weights}",
+        notices=report.notices,
+        llm_digest=digest(report),
+        site_data=data.model_dump_json(),
+    )
+
+
+def for_site(analysis: Analysis) -> SiteData:
+    """A card's data, with what the model's other pages need."""
+    chosen = analysis.hardware.devices
+    devices = all_devices(analysis.options.devices) | {device.id: device for device in chosen}
+    profiles = {layer.record.name: profile(layer) for layer in analysis.decoded_layers}
+    return SiteData(
+        **dict(for_card(analysis)),
+        weights={name: found for name, found in profiles.items() if found},
+        lab=_lab(analysis),
+        hardware=survey(analysis.workload, chosen[0], devices.values(), analysis.options.precision),
+    )
+
+
+def _lab(analysis: Analysis) -> Lab | None:
+    samples = read_samples(analysis.options.samples) if analysis.options.samples else None
+    if samples:
+        feeding(analysis.binder, analysis.binding, samples)  # refuses samples that do not fit
+    if analysis.report.quantization.scheme != "none":
+        return None
+    finite = {tensor for tensor, span in analysis.ranges.items() if all(map(math.isfinite, span))}
+    usable = [target for target in find_targets(analysis.quant_layers) if target.stored in finite]
+    if not usable:
+        return None
+    return survey_formats(analysis.binder, analysis.binding, usable, analysis.report.metadata.total_bytes, samples)
+
+
+def _catalog_row(data: SiteData) -> CatalogModel:
+    report = data.report
+    at_own_batch = data.hardware.batches.index(report.assumptions.batch_size)
+    latencies = {}
+    for device in data.hardware.devices:
+        milliseconds, _, _, bottleneck = device.at(data.hardware.choice)[at_own_batch]
+        latencies[device.id] = None if bottleneck == "vram" else milliseconds
+    return CatalogModel(
+        slug="",
+        path=report.metadata.path,
+        title="",
+        architecture_type=report.architecture_type,
+        precision=report.precision,
+        params=report.param_counts.total,
+        macs=report.flop_counts.macs,
+        flops=report.flop_counts.total,
+        complete=report.flop_counts.complete,
+        size_bytes=report.metadata.total_bytes,
+        input_shapes=dict(list(report.assumptions.input_shapes.items())[:_MOST_SHAPES]),
+        risks=dict(Counter(signal.severity for signal in report.risk_signals)),
+        latency_ms=latencies,
+    )
+
+
+def variant_group(group: Group) -> VariantGroup:
+    """Compare a base with its variants. Their weights are read again, but their reports are those already made."""
+    site_data = [SiteData.model_validate_json(member.findings.site_data) for member in group.members]
+    base, *others = (
+        Side(Analysis(member.file, member.options, member.listing.path), data.report)
+        for member, data in zip(group.members, site_data, strict=True)
+    )
+    samples = next((member.options.samples for member in group.members if member.options.samples), None)
+    comparison = compare(base, others, samples)
+
+    listing = group.base.listing
+    members = [GroupMember(slug=listing.slug, title=listing.title, histograms=histograms(site_data[0]))]
+    for variant, data, compared in zip(group.variants, site_data[1:], comparison.others, strict=True):
+        base_names = {layer.other_name: layer.name for layer in compared.layers}
+        renamed = {base_names[name]: found for name, found in histograms(data).items() if name in base_names}
+        members.append(GroupMember(slug=variant.listing.slug, title=variant.listing.title, histograms=renamed))
+    return VariantGroup(members=members, comparison=comparison)

@@ -1,0 +1,98 @@
+"""What each stage of a build gives the next. None of it changes once it is made.
+
+discover → `Found` → analyse → `Analysed` → group → `Group` → compare → `Compared` → render → `Rendered`
+
+A model that fails at any stage becomes a `Failed`, and gets a page that says why.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from autodoc_gen.config.options import Options
+from autodoc_gen.render.site import Files, Listing
+from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.record import Record
+
+
+class ExternalFiles(Record):
+    """The data files that a model names."""
+
+    names: list[str]
+
+
+class Findings(Record):
+    """What analysing one model found. The build reads the small fields, and only passes `site_data` on."""
+
+    row: CatalogModel
+    """Its figures for the catalog. The build adds what its sidecar says."""
+    structure: str
+    """Equal for the stored forms of one network."""
+    notices: list[str]
+    llm_digest: str
+    site_data: str
+    """A `SiteData` as JSON, which a warm build never has to parse."""
+
+
+class ComparisonData(Record):
+    """A `VariantGroup` as JSON, likewise."""
+
+    variant_group: str
+
+
+class Pages(Record):
+    """The files of one model, or those of the catalog itself."""
+
+    files: Files
+
+
+@dataclass(frozen=True)
+class Failed:
+    """A model that gets an error page."""
+
+    listing: Listing
+    message: str
+
+
+@dataclass(frozen=True)
+class Analysed:
+    """A model with its findings."""
+
+    listing: Listing
+    options: Options
+    file: Path
+    """Where it really is, which for a hub model is in the hub's cache."""
+    reads: tuple[Path, ...]
+    """Every file that the findings depend on."""
+    key: str
+    findings: Findings
+
+
+@dataclass(frozen=True)
+class Group:
+    """A model with its variants, of which there may be none."""
+
+    base: Analysed
+    variants: tuple[Analysed, ...]
+
+    @property
+    def members(self) -> tuple[Analysed, ...]:
+        """The base first."""
+        return (self.base, *self.variants)
+
+
+@dataclass(frozen=True)
+class Compared:
+    """A group with its comparison. There is none without variants, or where comparing failed."""
+
+    group: Group
+    key: str = ""
+    comparison: ComparisonData | None = None
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A model with its pages."""
+
+    listing: Listing
+    findings: Findings
+    files: Files

@@ -1,0 +1,60 @@
+"""Works out a model's options. Flags and arguments overrule its sidecar, which overrules the site's settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from autodoc_gen.config.options import Options, Thresholds
+from autodoc_gen.config.settings import Settings
+from autodoc_gen.config.sidecar import Sidecar, path_from
+from autodoc_gen.config.validation import validated
+
+NO_SITE = Settings(hardware=("auto",))
+"""The settings of a command or a call that is given no site."""
+_SIZE_OPTIONS = {"batch_size", "dims", "input_shapes", "inputs"}
+
+
+def model_options(site: Settings, sidecar: Sidecar, folder: Path) -> Options:
+    """The options of a model in `folder`, from the site's settings and its sidecar."""
+    return Options(
+        dims=sidecar.dims,
+        input_shapes=sidecar.input_shapes,
+        inputs=path_from(folder, sidecar.inputs),
+        samples=path_from(folder, sidecar.samples),
+        class_names=sidecar.class_names,
+        shared_batch_size=site.batch_size,
+        shared_dims=site.dims,
+        hardware=site.hardware,
+        precision=site.precision,
+        devices=site.devices,
+        ignore_risks=(*site.ignore_risks, *sidecar.ignore_risks),
+        risk_thresholds=_merged(site.risk_thresholds, sidecar.risk_thresholds),
+    )
+
+
+def overruled(options: Options, given: Mapping[str, Any]) -> Options:
+    """The options with flags or arguments applied. Those that are empty, or are no options, are passed over."""
+    relevant = {name: value for name, value in given.items() if name in Options.model_fields and not _is_empty(value)}
+    asked = validated(Options, relevant)
+    changes: dict[str, Any] = {}
+    if relevant.keys() & _SIZE_OPTIONS:
+        # The sidecar's sizes then only fill the gaps.
+        changes = {
+            "shared_dims": options.shared_dims | options.dims,
+            "shared_shapes": options.input_shapes,
+            "dims": {},
+            "input_shapes": {},
+            "inputs": None,
+        }
+    changes |= {name: value for name, value in asked if name in relevant}
+    changes["ignore_risks"] = (*options.ignore_risks, *asked.ignore_risks)
+    changes["risk_thresholds"] = _merged(options.risk_thresholds, asked.risk_thresholds)
+    return options.model_copy(update=changes)
+
+
+def _merged(general: Thresholds, particular: Thresholds) -> Thresholds:
+    return general.model_copy(update=particular.model_dump(exclude_unset=True))
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple | list | Mapping) and not value)
