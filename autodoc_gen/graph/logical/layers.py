@@ -4,8 +4,10 @@ import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from autodoc_gen.graph import ops
 from autodoc_gen.graph.logical.weights import Weight
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.ops.op import Op
 from autodoc_gen.report.families import Family
 
 _LONGEST_SPAN = 2000
@@ -41,6 +43,16 @@ class Layer:
     def name(self) -> str:
         """Its main node's name, or the input's."""
         return self.node.name if self.node else self.output
+
+    @property
+    def plain(self) -> Op:
+        """What the table knows of its plain operator, which is the same however the layer is stored or spelled."""
+        return ops.named(self.op)
+
+    @property
+    def is_input(self) -> bool:
+        """Whether it is an input of the model."""
+        return self.node is None
 
     @property
     def only_user(self) -> "Layer | None":

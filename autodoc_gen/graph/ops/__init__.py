@@ -53,6 +53,11 @@ def plain(node: Node) -> str:
     return f"{node.domain}:{node.op_type}" if op is UNKNOWN else op.like or node.op_type
 
 
+def named(plain_name: str) -> Op:
+    """The entry for a name that `plain` gave, or `UNKNOWN` if the standard domain has no such operator."""
+    return TABLE.get(plain_name, UNKNOWN)
+
+
 def check_attributes(node: Node) -> None:
     """Bring a freshly loaded node's attributes up to date, and refuse those that its entry does not allow."""
     op = of(node)

@@ -13,7 +13,7 @@ from autodoc_gen.graph.ops.attributes import (
     POSITIVE,
     TEXT,
 )
-from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, ShapeRule, each, per_input, per_output
+from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, ShapeRule, per_input, per_output
 from autodoc_gen.graph.ops.rules import TypeRule, agree, always, borrow, first_type, standard, type_of
 
 
@@ -132,7 +132,7 @@ _GLOBAL_POOL = Op("pooling", flops=per_input(1))
 _QUANTIZED_POOL = replace(_POOL, operands=(Operand(0, 1, 2),), result=Operand(None, 3, 4))
 
 OPS = {
-    "Conv": _CONV,
+    "Conv": replace(_CONV, action="convolve", absorbs_padding=True),
     "QLinearConv": _QLINEAR_CONV,
     "ConvInteger": replace(
         _CONV,
@@ -145,6 +145,7 @@ OPS = {
         macs=_transposed_macs,
         shape=_transposed_shape,
         like="",
+        action="upsample",
         channel_axis=lambda node, operand: 1,
         attributes={**_CONV.attributes, "output_shape": INTS},
     ),
@@ -155,9 +156,11 @@ OPS = {
     MS + "NhwcConv": replace(_CONV, shape=borrow("Conv", 2, channels_last=2)),
     MS + "FusedConv": _FUSED_CONV,
     MS + "NhwcFusedConv": replace(_FUSED_CONV, shape=borrow("Conv", 2, channels_last=1)),  # its kernel is as usual
-    "MaxPool": replace(_POOL, shape=_max_pool),
-    **each("AveragePool LpPool", _POOL),
-    **each("GlobalAveragePool GlobalMaxPool", _GLOBAL_POOL),
+    "MaxPool": replace(_POOL, shape=_max_pool, absorbs_padding=True),
+    "AveragePool": replace(_POOL, action="average", absorbs_padding=True),
+    "LpPool": _POOL,
+    "GlobalAveragePool": replace(_GLOBAL_POOL, action="average"),
+    "GlobalMaxPool": _GLOBAL_POOL,
     "GlobalLpPool": replace(_GLOBAL_POOL, flops=per_input(2), shape=borrow("GlobalMaxPool", 1)),
     "MaxUnpool": Op("movement", shape=_unpooled, shaped_by=(2,)),
     "MaxRoiPool": Op("pooling", flops=per_output(1), settings=(1,)),

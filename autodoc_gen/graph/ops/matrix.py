@@ -153,6 +153,7 @@ _MATMUL = Op(
     _epilogue,
     _product(),
     like="MatMul",
+    action="matmul",
     weights=(0, 1),
     channel_axis=_channel_axis,
     bias=2,

@@ -308,6 +308,7 @@ OPS = {
         fold=lambda call: _loose(call, 0)[_slices(call, len(call.dims(0)))],
         moves=True,
         shaped_by=(1, 2, 3, 4),
+        action="slice",
         attributes=_BOUNDS,
     ),
     "Gather": Op(
@@ -318,16 +319,23 @@ OPS = {
         weights=(0,),
         channel_axis=lambda node, operand: node.get("axis", 0),
         looks_up=True,
+        action="gather",
         attributes={"axis": INT},
     ),
     "Expand": Op(
-        "movement", shape=_expand, fold=lambda c: np.broadcast_to(_loose(c, 0), c.out.dims), moves=True, shaped_by=(1,)
+        "movement",
+        shape=_expand,
+        fold=lambda c: np.broadcast_to(_loose(c, 0), c.out.dims),
+        moves=True,
+        shaped_by=(1,),
+        action="broadcast",
     ),
-    "Split": Op("movement", shape=_split, shaped_by=(1,)),
+    "Split": Op("movement", shape=_split, shaped_by=(1,), action="slice"),
     **each("Tile CenterCropPad Unpack", replace(_COPY, shaped_by=(1,))),
     "Compress": replace(_COPY, shape=_compress, shaped_by=(1,), selects=True, attributes={"axis": INT}),
     **each(
-        f"Pad {MS}Pad", replace(_COPY, shape=_pad, shaped_by=(1, 3), settings=(2,), like="Pad", attributes=_PADDINGS)
+        f"Pad {MS}Pad",
+        replace(_COPY, shape=_pad, shaped_by=(1, 3), settings=(2,), like="Pad", action="pad", attributes=_PADDINGS),
     ),
     "DynamicSlice": replace(_COPY, shape=_slice, shaped_by=(1, 2, 3), like="Slice", attributes=_BOUNDS),
     MS + "MurmurHash3": replace(
@@ -335,7 +343,9 @@ OPS = {
     ),
     MS + "Tokenizer": replace(_COPY, shape=lambda c: [Fact(dtypes.STRING, (*c.dims(0), None))], shaped_by=(0,)),
     "OneHot": replace(_COPY, shaped_by=(1,), settings=(2,)),
-    **each("GatherElements GatherND DepthToSpace SpaceToDepth Pack", _COPY),
+    **each("GatherElements GatherND", replace(_COPY, action="gather")),
+    "DepthToSpace": replace(_COPY, landmark=True),
+    **each("SpaceToDepth Pack", _COPY),
     **each("Scatter ScatterElements ScatterND", replace(_COPY, shape=same, appends=True)),
     "ReverseSequence": replace(_COPY, shape=same),
     **each(f"Trilu {MS}Trilu", replace(_COPY, shape=same, triangular=True)),

@@ -52,10 +52,14 @@ _GROUP_NORM = replace(
 
 OPS = {
     "BatchNormalization": replace(_norm(2), shape=_batch_norm, statistics=(3, 4), trains=_updates_statistics),
-    "LayerNormalization": replace(_norm(LAYER_NORM), shape=_with_statistics, attributes={"axis": INT}),
+    "LayerNormalization": replace(
+        _norm(LAYER_NORM), shape=_with_statistics, attributes={"axis": INT}, action="layer_norm"
+    ),
     **each(
         "RMSNormalization SimplifiedLayerNormalization",
-        replace(_norm(RMS_NORM, "RMSNormalization"), shape=_with_statistics, attributes={"axis": INT}),
+        replace(
+            _norm(RMS_NORM, "RMSNormalization"), shape=_with_statistics, attributes={"axis": INT}, action="rms_norm"
+        ),
     ),
     **each("InstanceNormalization GroupNormalization", _norm(LAYER_NORM)),
     "MeanVarianceNormalization": _norm(5),

@@ -29,6 +29,27 @@ class Operand(NamedTuple):
 Step = Literal["rearrange", "cast", "clip", "quantize", "dequantize", "fake_quantize"]
 """What a node may do to a tensor on its way from storage to a layer, with the tensor staying the same weight."""
 
+Action = Literal[
+    "add",
+    "multiply",
+    "matmul",
+    "convolve",
+    "upsample",
+    "average",
+    "softmax",
+    "sigmoid",
+    "tanh",
+    "gelu",
+    "silu",
+    "layer_norm",
+    "rms_norm",
+    "gather",
+    "slice",
+    "broadcast",
+    "pad",
+]
+"""The steps that blocks and fused kernels are recognised by. Operators that can stand for each other share one."""
+
 
 @dataclass(frozen=True, slots=True)
 class Packing:
@@ -166,6 +187,14 @@ class Op:
     """Rewrites, on loading, attributes that an early version spelled otherwise."""
 
     # What it does, for the code that recognises patterns.
+    action: Action | None = None
+    """What a plain operator does. Its quantized and fused forms leave this and the next three to it: see `like`."""
+    across_axis: bool = False
+    """An activation whose every output depends on a whole axis of its input."""
+    absorbs_padding: bool = False
+    """Runtimes make a padding ahead of it part of its window."""
+    landmark: bool = False
+    """It marks a stage of a network though it has no weights, so a diagram shows it."""
     control: Literal["branch", "loop", "scan", "map"] | None = None
     """How it runs its subgraphs."""
     step: Step | None = None

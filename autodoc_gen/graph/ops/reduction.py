@@ -80,7 +80,8 @@ _RESIZE = Op(
 _GRID_SAMPLE = Op("pooling", flops=partial(_interpolation, default_mode="linear"), attributes={"mode": TEXT})
 
 OPS = {
-    **each("ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd ReduceLogSum", _reduce(1)),
+    "ReduceMean": replace(_reduce(1), action="average", landmark=True),
+    **each("ReduceSum ReduceMax ReduceMin ReduceProd ReduceLogSum", _reduce(1)),
     **each("ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSumExp", _reduce(2)),
     **each("ArgMax ArgMin", Op("reduction", flops=per_input(1))),
     **each("CumSum CumProd LogCumSumExp", Op("reduction", flops=per_input(1), shape=same)),
@@ -91,6 +92,7 @@ OPS = {
         flops=lambda c: c.size(1),
         shape=lambda _: [Fact(dtypes.INT64, (None, 3))],
         shaped_by=(0, 1, 2, 3, 4),
+        landmark=True,
     ),
     "NegativeLogLikelihoodLoss": Op("reduction", flops=lambda call: 2 * call.size(1)),
     "SoftmaxCrossEntropyLoss": Op("reduction", flops=per_input(5)),
@@ -102,7 +104,7 @@ OPS = {
         operands=(Operand(0, 1, 2),),
         result=Operand(None, 3, 4),
     ),
-    "Resize": replace(_RESIZE, shaped_by=(1, 2, 3)),
+    "Resize": replace(_RESIZE, shaped_by=(1, 2, 3), action="upsample"),
     "Upsample": replace(_RESIZE, shaped_by=(1,), like="Resize", attributes={**_RESIZE.attributes, "scales": FLOATS}),
     "GridSample": _GRID_SAMPLE,
     MS + "GridSample": replace(_GRID_SAMPLE, shape=borrow("GridSample", 2)),
