@@ -168,7 +168,7 @@ def _recurrent_phrases(blocks: list[Block]) -> list[str]:
 
 def _concatenated_skips(view: View) -> int:
     """As in DenseNet and U-Net: a tensor is set beside what layers have made of it."""
-    joins = [join_at(layer) for layer in view.layers if layer.op == "Concat"]
+    joins = [join_at(layer) for layer in view.layers if layer.plain.joins]
     return sum(1 for join in joins if join and heavy(join.long) and not heavy(join.short))
 
 

@@ -8,9 +8,6 @@ from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binding
 
-_FREE = ("Input", "Slice", "Split", "Expand", "If", "Loop", "Scan")
-_WINDOWS = ("Conv", "MaxPool", "AveragePool")
-_NO_EPILOGUE = ("Softmax", "LogSoftmax", "Hardmax")
 _LARGEST_GROUP = 32
 
 
@@ -51,22 +48,26 @@ def _keys_in_blocks(blocks: list[Block]) -> dict[Layer, Hashable]:
 
 def _needs_no_launch(view: View, layer: Layer) -> bool:
     assert layer.node
-    free = layer.family == "view" or layer.op in _FREE
+    read_in_place = layer.family == "view" or layer.plain.action in ("slice", "broadcast")
+    only_runs_subgraphs = layer.plain.control is not None
     precomputed = view.flow.origin_of(layer.node) != Origin.DATA and not layer.weights
-    written_in_place = layer.op == "Concat" and all(source.only_user for source in layer.inputs)
-    return free or precomputed or written_in_place or _is_folded_padding(layer)
+    written_in_place = layer.plain.joins and all(source.only_user for source in layer.inputs)
+    return read_in_place or only_runs_subgraphs or precomputed or written_in_place or _is_folded_padding(layer)
 
 
 def _is_folded_padding(layer: Layer) -> bool:
     """TensorFlow's exports pad in a node of their own, which a runtime makes part of the window that follows."""
-    constant = layer.op == "Pad" and layer.node is not None and layer.node.get("mode", "constant") == "constant"
-    return constant and not layer.is_output and all(user.op in _WINDOWS for user in layer.users)
+    if layer.plain.action != "pad" or layer.node is None:
+        return False
+    constant = layer.node.get("mode", "constant") == "constant"
+    return constant and not layer.is_output and all(user.plain.absorbs_padding for user in layer.users)
 
 
 def _host_group(layer: Layer, group_of: dict[Layer, list[Layer]]) -> list[Layer] | None:
     """The group whose epilogue an element-wise layer can be."""
-    pointwise = layer.family in ("elementwise", "activation") or layer.op == "BatchNormalization"
-    if not pointwise or layer.op in _NO_EPILOGUE or not layer.inputs:
+    uses_stored_statistics = bool(layer.plain.statistics)
+    pointwise = layer.family in ("elementwise", "activation") or uses_stored_statistics
+    if not pointwise or layer.plain.across_axis or not layer.inputs:
         return None
     source = max(layer.inputs, key=lambda each: each.index)
     while source not in group_of and source.family == "view" and source.only_user and source.inputs:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from autodoc_gen.analysis.blocks.block import Block, layer_macs, short_name
+from autodoc_gen.analysis.blocks.block import Block, is_softmax, layer_macs, short_name
 from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.analysis.fusion import fused_groups
 from autodoc_gen.config.precision import Precision
@@ -84,17 +84,16 @@ def find_kernels(view: View, binding: Binding, blocks: list[Block], caches: set[
 def _live_elements(view: View, binding: Binding, groups: list[list[Layer]], caches: set[str]) -> list[int]:
     """The activation elements held while each group runs. Caches, and what never leaves a group, do not count."""
     position = {layer: number for number, group in enumerate(groups) for layer in group}
-    cache_inputs = {layer for layer in view.layers if layer.op == "Input" and layer.output in caches}
+    cache_inputs = {layer for layer in view.layers if layer.is_input and layer.output in caches}
     change: dict[int, int] = defaultdict(int)
     for layer in view.layers:
-        is_input = layer.op == "Input"
         is_cache = layer in cache_inputs or (layer.is_output and not cache_inputs.isdisjoint(layer.inputs))
-        if is_cache or not (is_input or layer in position):
+        if is_cache or not (layer.is_input or layer in position):
             continue
         start = position.get(layer, 0)
         last_read = max((position[reader] for reader in _readers(layer, position)), default=start)
         end = len(groups) if layer.is_output else last_read
-        if is_input or end > start:
+        if layer.is_input or end > start:
             size = _size(binding, layer.output)
             change[start] += size
             change[end + 1] -= size
@@ -210,7 +209,7 @@ def _geometry(binding: Binding, group: list[Layer], main: Layer, macs: int) -> _
     assert main.node
     if macs and main.family == "convolution":
         return _convolution_geometry(binding, main.node)
-    if macs and any(layer.family == "attention" or layer.op == "Softmax" for layer in group):
+    if macs and any(layer.family == "attention" or is_softmax(layer) for layer in group):
         return _Geometry("matrix" if main.weights else "attention", channels=_WIDE)
     shape = binding.fact(main.output).shape or (1,)
     steps = 1
@@ -262,12 +261,12 @@ def _own_precision(view: View, binding: Binding, layer: Layer) -> Precision:
     operands = ops.of(layer.node).operands_of(layer.node)
     value = layer.node.input(operands[0].at) if operands else ""
     source = view.flow.producer.get(value)
-    source_op = ops.plain(source) if source else ""
-    if source and source_op == "DequantizeLinear" and all(weight.quantized for weight in layer.weights):
+    source_step = ops.of(source).step if source else None
+    if source and source_step == "dequantize" and all(weight.quantized for weight in layer.weights):
         value = source.inputs[0]
     dtype = binding.fact(value).dtype
-    quantizes_its_input = layer.node.op_type.startswith("DynamicQuantize")
-    reads_rounded_floats = source_op == "Quant"
+    quantizes_its_input = ops.of(layer.node).quantizes_input
+    reads_rounded_floats = source_step == "fake_quantize"
     reads_integers = dtypes.is_integer(dtype) and dtypes.bits(dtype) <= 8 and layer.family != "embedding"
     if dtypes.bits(dtype) == 8 and dtypes.is_float(dtype):
         return "fp8"

@@ -48,7 +48,7 @@ def _generated_weights(view: View, binding: Binding) -> int:
     total = 0
     for weight in (weight for layer in view.weighted for weight in layer.weights if not weight.stored):
         source = view.flow.producer.get(weight.steps[0].input(0) if weight.steps else weight.value)
-        if source and source.op_type == "ConstantOfShape" and binding.fact(weight.value).sized:
+        if source and ops.of(source).fills and binding.fact(weight.value).sized:
             total += binding.fact(weight.value).size
     return total
 

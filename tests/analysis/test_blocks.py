@@ -177,3 +177,22 @@ MINILMS = ("fp32", "fp16", "quantized", "q4", "q4_qdq", "bnb4", "ort_fused")
 )
 def test_the_corpus(shared, name, kind, number):
     assert counts(shared / "corpus" / "models" / f"{name}.onnx")[kind] == number
+
+
+@pytest.mark.parametrize("sum_operator", ["Add", "Sum"])
+def test_parallel_branches_are_one_residual_however_they_are_summed(sum_operator):
+    net = Net()
+    add = getattr(net, sum_operator)
+    x = net.input("x", [1, 4])
+    first = add(x, net.MatMul(x, net.weight(4, 4)))
+    (residual,) = blocks(net.model(add(first, net.MatMul(x, net.weight(4, 4)))), "residual")
+    assert residual.macs == 2 * 4 * 4
+
+
+@pytest.mark.parametrize(("last", "nodes"), [("Relu", 3), ("Softmax", 2), ("LogSoftmax", 2), ("Hardmax", 2)])
+def test_an_activation_across_an_axis_is_no_part_of_a_residual(last, nodes):
+    net = Net()
+    x = net.input("x", [1, 4])
+    total = net.Add(x, net.MatMul(x, net.weight(4, 4)))
+    (residual,) = blocks(net.model(getattr(net, last)(total)), "residual")
+    assert len(residual.nodes) == nodes

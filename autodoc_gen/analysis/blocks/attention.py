@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 
-from autodoc_gen.analysis.blocks.block import Block, Details, multiplies_activations
+from autodoc_gen.analysis.blocks.block import Block, Details, is_softmax, multiplies_activations
 from autodoc_gen.analysis.blocks.masks import is_causal
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.facts import Mismatch, Unknown
@@ -52,7 +52,7 @@ def _after_weights(view: View) -> set[Layer]:
 
 def _spelled_out_core(softmax: Layer) -> list[Layer]:
     """From the product that makes the scores to the one that mixes the values. Empty if this is no such Softmax."""
-    if softmax.op != "Softmax":
+    if not is_softmax(softmax):
         return []
     scores = _nearest_product(softmax, lambda layer: layer.inputs)
     mixing = _nearest_product(softmax, lambda layer: layer.users)
@@ -68,7 +68,7 @@ def _nearest_product(start: Layer, neighbours: Callable[[Layer], list[Layer]]) -
         for layer in level:
             if multiplies_activations(layer):
                 return layer
-        level = [layer for layer in level if not layer.weights and layer.op != "Softmax"]
+        level = [layer for layer in level if not layer.weights and not is_softmax(layer)]
     return None
 
 
@@ -107,7 +107,8 @@ def _output_projection(last: Layer) -> list[Layer]:
 
 def _adds_positions(layer: Layer) -> bool:
     """Relative positions add a second product to the mixed values."""
-    return layer.op == "Add" and all(source.family == "matrix" and not source.bias for source in layer.inputs)
+    reads_bare_products = all(source.family == "matrix" and not source.bias for source in layer.inputs)
+    return layer.plain.action == "add" and reads_bare_products
 
 
 def _is_cross(feeding: list[Layer]) -> bool:
@@ -139,7 +140,7 @@ def _before_views(layer: Layer) -> Layer:
 def _projected_width(binding: Binding, layer: Layer) -> int | None:
     """The features that a MatMul with weights gives. None for any other layer."""
     shape = binding.fact(layer.output).shape
-    return shape[-1] if layer.op == "MatMul" and layer.weights and shape else None
+    return shape[-1] if layer.plain.action == "matmul" and layer.weights and shape else None
 
 
 def _kv_heads(binding: Binding, feeding: list[Layer], heads: int, head_width: int) -> int:
@@ -161,7 +162,7 @@ def _kv_heads(binding: Binding, feeding: list[Layer], heads: int, head_width: in
 def _fused_details(binding: Binding, layer: Layer) -> Details:
     node = layer.node
     assert node
-    causal_by_default = "GroupQuery" in node.op_type
+    causal_by_default = ops.of(node).causal
     causal = node.get("is_causal") or node.get("unidirectional") or node.get("causal", causal_by_default)
     details: Details = {"causal": bool(causal)}
     measure_heads = ops.of(node).heads

@@ -50,6 +50,11 @@ def short_name(op: str) -> str:
     return _SHORT_NAMES.get(op, op)
 
 
+def is_softmax(layer: Layer) -> bool:
+    """Whether it turns scores into shares that sum to one."""
+    return layer.plain.action == "softmax"
+
+
 def multiplies_activations(layer: Layer) -> bool:
     """A matrix product without weights, as in attention."""
     return layer.family == "matrix" and not layer.weights
@@ -63,7 +68,7 @@ def layer_macs(binding: Binding, layer: Layer) -> int:
 def main_family(binding: Binding, layers: list[Layer]) -> Family:
     """The family whose colour a group of layers takes."""
     layers_by_family = Counter(layer.family for layer in layers)
-    has_softmax = any(layer.op == "Softmax" for layer in layers)
+    has_softmax = any(map(is_softmax, layers))
     spells_out_attention = has_softmax and any(map(multiplies_activations, layers))
     mostly_convolutions = layers_by_family["convolution"] > 2 * layers_by_family["matrix"]
     if layers_by_family["attention"] or (spells_out_attention and not mostly_convolutions):

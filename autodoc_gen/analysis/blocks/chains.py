@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from autodoc_gen.analysis.blocks.block import Block, short_name
+from autodoc_gen.graph import ops
 from autodoc_gen.graph.logical.layers import Layer, ordered
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binding
 
-_SINGLES = {"LayerNormalization": "layer_norm", "RMSNormalization": "rms_norm", "Gelu": "gelu", "Swish": "silu"}
+_SINGLES = ("layer_norm", "rms_norm", "gelu", "silu")
+"""Actions that are types of block too."""
 
 
 def kernel_shape(binding: Binding, layer: Layer) -> tuple[int | None, ...]:
@@ -18,13 +20,13 @@ def kernel_shape(binding: Binding, layer: Layer) -> tuple[int | None, ...]:
 
 def is_depthwise(binding: Binding, layer: Layer) -> bool:
     """A grouped convolution in which each group reads one channel."""
-    if layer.op != "Conv" or not layer.weights or not layer.node:
+    if layer.plain.action != "convolve" or not layer.weights or not layer.node:
         return False
     return bool(layer.node.get("group", 1) > 1) and kernel_shape(binding, layer)[1:2] == (1,)
 
 
 def _is_pointwise(binding: Binding, layer: Layer) -> bool:
-    return layer.op == "Conv" and set(kernel_shape(binding, layer)[2:]) == {1}
+    return layer.plain.action == "convolve" and set(kernel_shape(binding, layer)[2:]) == {1}
 
 
 def find_linear(view: View, binding: Binding, taken: set[Layer]) -> Iterator[Block]:
@@ -47,8 +49,8 @@ def _with_epilogue(binding: Binding, layer: Layer) -> Block:
     activation = layer.fused
     user = None if layer.skip else layer.only_user
     while user and len(user.inputs) == 1:
-        is_norm = user.family == "normalization" and user.op not in _SINGLES
-        is_activation = user.family == "activation" and user.op not in ("Softmax", "LogSoftmax")
+        is_norm = user.family == "normalization" and user.plain.action not in _SINGLES
+        is_activation = user.family == "activation" and not user.plain.across_axis
         if is_norm and not norm and not activation:
             norm = user.op
         elif is_activation and activation in ("", user.op):
@@ -76,7 +78,7 @@ def find_embeddings(view: View) -> Iterator[Block]:
     for layer in view.layers:
         if layer.family == "embedding":
             ending_at[layer] = [layer]
-        light = layer.op in ("Add", "Sum", "LayerNormalization") or layer.affine or layer.family == "view"
+        light = layer.plain.action in ("add", "layer_norm") or layer.affine or layer.family == "view"
         reads_only_embeddings = all(source in ending_at and source.only_user for source in layer.inputs)
         if light and layer.inputs and reads_only_embeddings:
             joined = [member for source in layer.inputs for member in ending_at.pop(source)]
@@ -99,7 +101,7 @@ def find_recurrent(view: View, binding: Binding) -> Iterator[Block]:
             if hidden := node.get("hidden_size"):
                 details["hidden"] = hidden
             yield Block("recurrent", f"Bidirectional {layer.op}" if bidirectional else layer.op, [layer], details)
-        elif layer.op in ("Loop", "Scan") and "body" in node.subgraphs:
+        elif layer.plain.control in ("loop", "scan") and "body" in node.subgraphs:
             body = node.subgraphs["body"]
             inside = view.layers_in(body)
             if any(step.linear for step in inside):
@@ -110,6 +112,7 @@ def find_recurrent(view: View, binding: Binding) -> Iterator[Block]:
 def find_singles(view: View) -> Iterator[Block]:
     """Norms and activations that are blocks by themselves."""
     for layer in view.layers:
-        for op in dict.fromkeys((layer.op, layer.fused)):
-            if op in _SINGLES:
-                yield Block(_SINGLES[op], short_name(op), [layer])
+        for name in dict.fromkeys((layer.op, layer.fused)):
+            action = ops.named(name).action
+            if action and action in _SINGLES:
+                yield Block(action, short_name(name), [layer])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block, short_name
+from autodoc_gen.graph import ops
 from autodoc_gen.graph.logical.layers import Layer, between, fork, ordered
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binding
@@ -25,7 +26,7 @@ def heavy(layers: list[Layer]) -> int:
 
 def join_at(layer: Layer) -> Join | None:
     """The two paths that meet at a sum or a concatenation."""
-    joins = layer.skip or layer.op in ("Add", "Sum", "Concat")
+    joins = layer.skip or layer.plain.action == "add" or layer.plain.joins
     if len(layer.inputs) < 2 or not joins:
         return None
     ends = ordered(layer.inputs)
@@ -62,7 +63,7 @@ def _sum_at(layer: Layer, taken: set[Layer]) -> Join | None:
     adds_its_own_input = layer.linear and len(layer.inputs) == 1
     if layer.skip and adds_its_own_input:
         return Join(layer.skip, [], [layer])
-    if layer.op == "Concat" or layer in taken:
+    if layer.plain.joins or layer in taken:
         return None
     return join_at(layer)
 
@@ -79,13 +80,13 @@ def _is_residual(join: Join) -> bool:
 
 
 def _closes_residual(layer: Layer) -> bool:
-    return layer.family in ("activation", "normalization") and layer.op != "Softmax"
+    return layer.family in ("activation", "normalization") and not layer.plain.across_axis
 
 
 def _parallel_branch(source: Layer, layers: list[Layer]) -> list[Layer]:
     """A further branch with its sum, as in `(x + attention(x)) + feed_forward(x)`."""
     total = layers[-1].only_user
-    if not total or total.op != "Add" or len(total.inputs) != 2:
+    if not total or total.plain.action != "add" or len(total.inputs) != 2:
         return []
     end = next(other for other in total.inputs if other is not layers[-1])
     start = fork(layers[-1], end)
@@ -94,7 +95,7 @@ def _parallel_branch(source: Layer, layers: list[Layer]) -> list[Layer]:
 
 
 def _upsamples(path: list[Layer]) -> bool:
-    return any(step.op in ("Resize", "ConvTranspose") for step in path)
+    return any(step.plain.action == "upsample" for step in path)
 
 
 def _chain_to_join(start: Layer, most: int) -> list[Layer]:
@@ -110,13 +111,18 @@ def _chain_to_join(start: Layer, most: int) -> list[Layer]:
 def find_squeeze_excite(view: View) -> Iterator[Block]:
     """A pooled copy of a tensor that passes through weights and a gate, and then scales that tensor."""
     for pool in view.layers:
-        if pool.op not in ("GlobalAveragePool", "ReduceMean", "AveragePool") or len(pool.inputs) != 1:
+        if pool.plain.action != "average" or len(pool.inputs) != 1:
             continue
         steps = _chain_to_join(pool, 12)
-        gated = any({step.op, step.fused} & {"Sigmoid", "HardSigmoid", "Clip"} for step in steps)
-        scales_its_input = steps[-1].op == "Mul" and pool.inputs[0] in steps[-1].inputs
+        gated = any(map(_is_gate, steps))
+        scales_its_input = steps[-1].plain.action == "multiply" and pool.inputs[0] in steps[-1].inputs
         if gated and heavy(steps) and scales_its_input:
             yield Block("squeeze_excite", "Squeeze-excite", steps)
+
+
+def _is_gate(layer: Layer) -> bool:
+    """It ends in a sigmoid, or in the clip of a hard sigmoid that is spelled out."""
+    return any(op.action == "sigmoid" or op.step == "clip" for op in (layer.plain, ops.named(layer.fused)))
 
 
 def find_feed_forward(view: View, binding: Binding, attention: set[Layer]) -> Iterator[Block]:
@@ -139,7 +145,7 @@ def find_feed_forward(view: View, binding: Binding, attention: set[Layer]) -> It
         after = _features(binding, down, feature_axis)
         if not 0 < before == after < hidden:
             continue
-        gated = len(ups) > 1 or any(step.op in ("Split", "Slice") for step in inner)
+        gated = len(ups) > 1 or any(step.plain.action == "slice" for step in inner)
         name = "Gated feed-forward" if gated else "Feed-forward"
         details = {"width": after, "hidden": hidden, "gated": gated}
         yield Block("feed_forward", f"{name} ({short_name(activations[0])})", ordered([*ups, *inner, down]), details)
@@ -163,7 +169,7 @@ def _widening(down: Layer) -> tuple[list[Layer], list[Layer]]:
             continue
         if layer.linear and layer.family == down.family and layer.inputs:
             ups.append(layer)
-        elif layer.family in ("activation", "view", "movement") or layer.op == "Mul" or layer.affine:
+        elif layer.family in ("activation", "view", "movement") or layer.plain.action == "multiply" or layer.affine:
             inner.append(layer)
             # A padding mask is shared with other blocks, so it is no part of this one.
             queue += [source for source in layer.inputs if len(source.users) <= 2]

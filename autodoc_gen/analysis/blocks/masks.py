@@ -10,7 +10,6 @@ from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.graph.stored import Stored
 
 _MOST_VALUES = 400
-_COMPARISONS = ("Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 
 
 def is_causal(view: View, binding: Binding, softmax: Node) -> bool | None:
@@ -31,7 +30,7 @@ def is_causal(view: View, binding: Binding, softmax: Node) -> bool | None:
         node = view.flow.producer.get(value)
         if node is None or not _may_carry_mask(binding, node):
             continue
-        if node.op_type == "Trilu":
+        if ops.of(node).triangular:
             return True
         if _compares_positions(view, binding, node):
             return True
@@ -49,7 +48,7 @@ def _may_carry_mask(binding: Binding, node: Node) -> bool:
 
 def _looks_up_pairs(binding: Binding, node: Node) -> bool:
     """A row of a table for each pair of positions."""
-    if not ops.plain(node).startswith("Gather"):
+    if ops.named(ops.plain(node)).action != "gather":
         return False
     table_shape = binding.fact(node.input(0)).shape or ()
     index_shape = binding.fact(node.input(1)).shape or ()
@@ -58,7 +57,7 @@ def _looks_up_pairs(binding: Binding, node: Node) -> bool:
 
 def _compares_positions(view: View, binding: Binding, node: Node) -> bool:
     """Query positions against key positions: two ranges of different shapes, neither of which is data."""
-    if node.op_type not in _COMPARISONS:
+    if not ops.of(node).compares:
         return False
     if any(view.flow.origin(name) == Origin.DATA for name in node.inputs):
         return False

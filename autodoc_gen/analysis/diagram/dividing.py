@@ -9,7 +9,6 @@ from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.families import Family
 
 _NOTABLE_FAMILIES = ("pooling", "trees", "unknown", "convolution")
-_NOTABLE_OPERATORS = ("Softmax", "NonMaxSuppression", "ReduceMean", "DepthToSpace")
 
 
 @dataclass(eq=False)
@@ -45,7 +44,7 @@ def divide(view: View, binding: Binding, layers: list[Layer], blocks: list[Block
     for layer in layers:
         if layer in unit_of or layer in constant:
             continue
-        if layer.op == "Input" and layer.output in caches:
+        if layer.is_input and layer.output in caches:
             if cache_unit is None:
                 cache_unit = Unit("KV cache", "view", [], layer, caption=f"{len(caches)} tensors", port=True)
             unit = cache_unit
@@ -74,7 +73,7 @@ def _block_unit(binding: Binding, block: Block) -> Unit:
 
 def _unit_for(layer: Layer, sources: list[Unit]) -> Unit:
     """A new unit for an input or a notable layer. Any other joins the latest of the units that feed it."""
-    if layer.op == "Input":
+    if layer.is_input:
         return Unit(layer.output, "view", [], layer, port=True)
     inner_sources = [source for source in sources if not source.port]
     if not sources or _is_notable(layer, len(set(inner_sources))):
@@ -86,7 +85,7 @@ def _is_notable(layer: Layer, inner_sources: int) -> bool:
     """`inner_sources` counts the units that feed it, other than inputs."""
     if layer.family in _NOTABLE_FAMILIES:
         return True
-    if layer.family == "matrix" or layer.op in _NOTABLE_OPERATORS:
+    if layer.family == "matrix" or layer.plain.landmark:
         return inner_sources > 0
     return inner_sources > 1
 
@@ -107,7 +106,7 @@ def _idle_branches(view: View, binding: Binding, layers: list[Layer]) -> list[Un
     units = []
     for layer in layers:
         node = layer.node
-        if not node or layer.op != "If" or not binding.work(node).runs:
+        if not node or layer.plain.control != "branch" or not binding.work(node).runs:
             continue
         for name, branch in node.subgraphs.items():
             inside = view.layers_in(branch)

@@ -75,14 +75,14 @@ def _trait(layers: list[Layer], blocks: list[Block]) -> str:
     """What sets a part apart, in a word or two."""
     if any(block.type == "attention" for root in blocks for block in (root, *root.children)):
         return "transformer"
-    counts = Counter(layer.op for layer in layers)
-    if upsampling := counts["ConvTranspose"] + counts["Resize"]:
+    counts = Counter(layer.plain.action for layer in layers)
+    if upsampling := counts["upsample"]:
         return f"upsampling × {upsampling}"
-    grouped = sum(layer.op == "Conv" and layer.node.get("group", 1) > 1 for layer in layers if layer.node)
-    if grouped > counts["Conv"] / 4:
+    grouped = sum(layer.plain.action == "convolve" and layer.node.get("group", 1) > 1 for layer in layers if layer.node)
+    if grouped > counts["convolve"] / 4:
         return "separable convolutions"
-    if counts["Conv"]:
-        return "gated convolutions" if counts["Tanh"] and counts["Sigmoid"] else "convolutions"
+    if counts["convolve"]:
+        return "gated convolutions" if counts["tanh"] and counts["sigmoid"] else "convolutions"
     return ""
 
 

@@ -188,7 +188,7 @@ class Op:
 
     # What it does, for the code that recognises patterns.
     action: Action | None = None
-    """What a plain operator does. Its quantized and fused forms leave this and the next three to it: see `like`."""
+    """What a plain operator does. This and the next three are read from its entry, not from those `like` it."""
     across_axis: bool = False
     """An activation whose every output depends on a whole axis of its input."""
     absorbs_padding: bool = False

@@ -54,7 +54,9 @@ def nodes(given: SectionInput) -> Content | None:
 
 
 def _fields(node: NodeRow, total_flops: int) -> _NodeFields:
-    attributes = {} if node.op_type == "Constant" else node.attributes
+    # A stored constant's attribute is its tensor, which the output shape already describes.
+    is_stored_constant = node.family == "shape" and not node.input_shapes
+    attributes = {} if is_stored_constant else node.attributes
     return _NodeFields(
         name=node.name,
         op_type=node.op_type,
