@@ -9,14 +9,17 @@ from autodoc_gen.report.costs import FlopCounts
 
 
 def flops_of(view: View, binding: Binding, node: Node) -> int:
+    """A node's FLOPs in one call of the model. Applying a quantized layer's scales counts as none."""
     work = binding.work(node)
     return 0 if node in view.rescaling else 2 * work.macs + work.flops
 
 
 def count_compute(view: View, binding: Binding, reasons: list[str]) -> FlopCounts:
+    """The model's totals. `reasons` are kept only if some node could not be counted."""
     uncounted = [node for node in view.flow.nodes if not binding.work(node).counted]
+    macs, _ = binding.tally.cost
     return FlopCounts(
-        macs=binding.tally.cost[0],
+        macs=macs,
         total=sum(flops_of(view, binding, node) for node in binding.tally.work),
         complete=not uncounted,
         uncounted=sorted({node.op_type for node in uncounted}),
@@ -30,5 +33,6 @@ def dominant_precision(view: View, binding: Binding) -> str | None:
     shares: Counter[str] = Counter()
     for layer in view.weighted:
         for weight in layer.weights:
-            shares[weight.precision] += binding.work(weight.node).macs + (weight.stored.size if weight.stored else 1)
+            elements = weight.stored.size if weight.stored else 1
+            shares[weight.precision] += binding.work(weight.node).macs + elements
     return shares.most_common(1)[0][0] if shares else None

@@ -2,58 +2,83 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
 from autodoc_gen.graph.stored import Stored
 
 _TILE = 1 << 21
+"""Elements that are compared at a time."""
 _PROBE = 16
+"""Values of a row or column that are read to rule a candidate out."""
+_MOST_MIRRORS = 16
 
 
 def find_copies(tensors: Iterable[Stored]) -> dict[Stored, Stored]:
     """Each second copy with its original."""
-    alike: dict[object, list[Stored]] = defaultdict(list)
-    for tensor in tensors:
-        if tensor.available and not tensor.sparse and sum(size > 1 for size in tensor.shape) > 1:
-            alike[tensor.dtype, tuple(sorted(tensor.shape))].append(tensor)
     copies: dict[Stored, Stored] = {}
-    for group in alike.values():
-        if len(group) > 1:
-            corners = defaultdict(list)  # transposing leaves the first and the last element in place
-            for tensor in group:
-                corners[tensor.flat(0, 1).tobytes(), tensor.flat(tensor.size - 1, tensor.size).tobytes()].append(tensor)
-            for candidates in corners.values():
-                if len(candidates) > 1:
-                    copies |= _confirm(candidates)
+    for same_size in _alike(filter(_is_readable_matrix, tensors), _type_and_sizes):
+        for candidates in _alike(same_size, _corners):
+            copies |= _confirm(candidates)
     return copies
+
+
+def _is_readable_matrix(tensor: Stored) -> bool:
+    long_axes = sum(size > 1 for size in tensor.shape)
+    return tensor.available and not tensor.sparse and long_axes > 1
+
+
+def _alike(tensors: Iterable[Stored], key: Callable[[Stored], Hashable]) -> list[list[Stored]]:
+    """The groups of two or more tensors that share a key."""
+    groups = defaultdict(list)
+    for tensor in tensors:
+        groups[key(tensor)].append(tensor)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _type_and_sizes(tensor: Stored) -> Hashable:
+    return tensor.dtype, tuple(sorted(tensor.shape))
+
+
+def _corners(tensor: Stored) -> Hashable:
+    """The first and the last element, which transposing leaves in place."""
+    return tensor.flat(0, 1).tobytes(), tensor.flat(tensor.size - 1, tensor.size).tobytes()
 
 
 def _confirm(candidates: list[Stored]) -> dict[Stored, Stored]:
     """A few values rule most candidates out; only the rest are read in full."""
     copies: dict[Stored, Stored] = {}
-    by_row: dict[object, list[Stored]] = defaultdict(list)
-    by_digest: dict[object, Stored] = {}
+    by_first_row: dict[Hashable, list[Stored]] = defaultdict(list)
+    by_digest: dict[Hashable, Stored] = {}
     for tensor in candidates:
-        row = (tensor.shape, tensor.flat(0, min(_PROBE, tensor.shape[-1])).tobytes())
-        if by_row[row]:
-            if len(by_row[row]) == 1:
-                by_digest.setdefault(_digest(by_row[row][0]), by_row[row][0])
-            if (original := by_digest.setdefault(_digest(tensor), tensor)) is not tensor:
-                copies[tensor] = copies.get(original, original)
-                continue
+        same_row = by_first_row[_first_row(tensor)]
+        if len(same_row) == 1:  # the first of them was not worth reading until now
+            by_digest.setdefault(_digest(same_row[0]), same_row[0])
+        original = by_digest.setdefault(_digest(tensor), tensor) if same_row else tensor
+        if original is not tensor:
+            copies[tensor] = copies.get(original, original)
+            continue
         if len(tensor.shape) == 2:
-            rows, columns = tensor.shape
-            column = b"".join(tensor.flat(i * columns, i * columns + 1).tobytes() for i in range(min(_PROBE, rows)))
-            mirrors = by_row[(columns, rows), column][:_PROBE]
+            mirrors = by_first_row[_first_column(tensor)][:_MOST_MIRRORS]
             if mirror := next((other for other in mirrors if _transposed(other, tensor)), None):
                 copies[tensor] = copies.get(mirror, mirror)
-        by_row[row].append(tensor)
+        same_row.append(tensor)
     return copies
 
 
-def _digest(tensor: Stored) -> object:
+def _first_row(tensor: Stored) -> Hashable:
+    return tensor.shape, tensor.flat(0, min(_PROBE, tensor.shape[-1])).tobytes()
+
+
+def _first_column(matrix: Stored) -> Hashable:
+    """What `_first_row` would give for its transpose."""
+    rows, columns = matrix.shape
+    starts = (row * columns for row in range(min(_PROBE, rows)))
+    return (columns, rows), b"".join(matrix.flat(start, start + 1).tobytes() for start in starts)
+
+
+def _digest(tensor: Stored) -> Hashable:
     digest = hashlib.blake2b()
     for chunk in tensor.chunks():
         digest.update(chunk.tobytes())
@@ -61,6 +86,7 @@ def _digest(tensor: Stored) -> object:
 
 
 def _transposed(first: Stored, second: Stored) -> bool:
+    """Whether one is the other's transpose, bit for bit. Matrices on disk are compared a strip at a time."""
     tall, wide = (first, second) if first.shape[0] >= second.shape[0] else (second, first)
     if wide.file is None:
         return tall.read().tobytes() == wide.read().T.tobytes()

@@ -1,5 +1,6 @@
 """Lists what a model holds: its metadata, its interface and a row for every node."""
 
+import math
 from collections import Counter
 
 from onnx import AttributeProto
@@ -15,15 +16,19 @@ from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Model, Node, text
 from autodoc_gen.graph.ops.classical import attribute_length, tree_depths
 from autodoc_gen.graph.shapes.bind import Binding
+from autodoc_gen.report.families import Family
 from autodoc_gen.report.inventory import Attribute, GraphSummary, Metadata, NodeRow, Port, Trees
 from autodoc_gen.report.privacy import redact
 
 _LONGEST_TEXT = 2000
+_LONGEST_ATTRIBUTE = 200
 _LONGEST_LIST = 16
 
 
 def metadata(model: Model, shown_path: str) -> Metadata:
+    """What the file says of itself, without the author's local paths."""
     proto = model.proto
+    external = {tensor for tensor in model.stored.values() if tensor.file not in (None, model.path)}
     return Metadata(
         path=shown_path,
         ir_version=proto.ir_version,
@@ -31,10 +36,10 @@ def metadata(model: Model, shown_path: str) -> Metadata:
         producer_version=_prose(proto.producer_version),
         opsets={domain or "ai.onnx": version for domain, version in opsets(proto).items()},
         file_bytes=model.file_bytes,
-        external_bytes=sum(t.nbytes for t in set(model.stored.values()) if t.file not in (None, model.path)),
+        external_bytes=sum(tensor.nbytes for tensor in external),
         absent_files=model.absent_files,
         doc_string=_prose(proto.doc_string or proto.graph.doc_string),
-        properties={_prose(entry.key): _prose(entry.value) for entry in proto.metadata_props},
+        properties={_prose(pair.key): _prose(pair.value) for pair in proto.metadata_props},
     )
 
 
@@ -44,19 +49,19 @@ def _prose(value: str | bytes) -> str:
 
 
 def ports(model: Model, binding: Binding, names: list[str]) -> list[Port]:
-    found = []
-    for name in names:
-        fact, declared = binding.fact(name), model.declared_shape(name)
+    """The inputs or outputs with these names, as declared and at the bound shapes."""
+    return [_port(model, name, binding.fact(name)) for name in names]
+
+
+def _port(model: Model, name: str, fact: Fact) -> Port:
+    kind = str(model.annotations[name].WhichOneof("value")) if name in model.annotations else ""
+    if kind in ("sequence_type", "map_type", "optional_type"):
+        dtype = kind.removesuffix("_type")
+    else:
         dtype = dtypes.name(fact.dtype or model.declared_dtype(name))
-        kind = str(model.annotations[name].WhichOneof("value")) if name in model.annotations else ""
-        if kind in ("sequence_type", "map_type", "optional_type"):
-            dtype = kind.removesuffix("_type")
-        found.append(
-            Port(
-                name=name, dtype=dtype, declared_shape=None if declared is None else list(declared), shape=_shape(fact)
-            )
-        )
-    return found
+    declared = model.declared_shape(name)
+    declared_shape = None if declared is None else list(declared)
+    return Port(name=name, dtype=dtype, declared_shape=declared_shape, shape=_shape(fact))
 
 
 def _shape(fact: Fact) -> list[int | None] | None:
@@ -64,7 +69,9 @@ def _shape(fact: Fact) -> list[int | None] | None:
 
 
 def graph_summary(view: View) -> GraphSummary:
-    graph, nodes = view.model.graph, view.flow.nodes
+    """The counts under the report's key of this name."""
+    graph = view.model.graph
+    nodes = view.flow.nodes
     graphs = [graph, *(subgraph for node in nodes for subgraph in node.subgraphs.values())]
     return GraphSummary(
         num_nodes=len(nodes),
@@ -77,7 +84,8 @@ def graph_summary(view: View) -> GraphSummary:
 
 
 def _trees(view: View) -> Trees | None:
-    depths, count = [], 0
+    depths = []
+    count = 0
     for node in view.flow.nodes:
         if ops.of(node).family == "trees":
             try:
@@ -90,21 +98,23 @@ def _trees(view: View) -> Trees | None:
 
 
 def node_rows(view: View, binding: Binding, parameters: Parameters, blocks: list[Block]) -> list[NodeRow]:
+    """A row for every node, those of subgraphs too."""
     innermost = {node: block.name for block in blocks for node in block.nodes}
     rows = []
     for node in view.flow.nodes:
-        work, layer = binding.work(node), view.layer_of.get(node)
+        work = binding.work(node)
         op = ops.of(node)
         known = work.counted or bool(work.macs)
+        may_have_macs = op.macs is not None or op is ops.UNKNOWN
         rows.append(
             NodeRow(
                 name=node.name,
                 op_type=node.op_type,
                 domain=node.domain,
-                family=layer.family if layer and layer.node is node and layer.weights else op.family,
+                family=_family(view, node),
                 block=innermost.get(node),
                 params=parameters.by_node[node],
-                macs=work.macs if known or not (op.macs or op is ops.UNKNOWN) else None,
+                macs=work.macs if known or not may_have_macs else None,
                 flops=flops_of(view, binding, node) if known else None,
                 runs=work.runs,
                 input_shapes=[_shape(binding.fact(name)) for name in node.inputs if name],
@@ -115,9 +125,18 @@ def node_rows(view: View, binding: Binding, parameters: Parameters, blocks: list
     return rows
 
 
+def _family(view: View, node: Node) -> Family:
+    """Weights can change what an operator is: a look-up in a table of them is an embedding."""
+    layer = view.layer_of.get(node)
+    if layer and layer.node is node and layer.weights:
+        return layer.family
+    return ops.of(node).family
+
+
 def _attribute(node: Node, name: str) -> Attribute:
     """A value short enough for a table."""
-    kind, value = node.attributes[name].type, node.get(name)
+    kind = node.attributes[name].type
+    value = node.get(name)
     if kind == AttributeProto.INT and name in ("to", "output_dtype"):
         return dtypes.name(value)
     if kind == AttributeProto.TENSOR:
@@ -131,5 +150,5 @@ def _attribute(node: Node, name: str) -> Attribute:
 
 def _scalar(value: int | float | str) -> int | float | str:
     if isinstance(value, float):
-        return float(f"{value:.7g}") if abs(value) < float("inf") else str(value)
-    return redact(value)[:200] if isinstance(value, str) else value
+        return float(f"{value:.7g}") if math.isfinite(value) else str(value)
+    return redact(value)[:_LONGEST_ATTRIBUTE] if isinstance(value, str) else value

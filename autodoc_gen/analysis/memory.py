@@ -14,15 +14,19 @@ from autodoc_gen.report.costs import MemoryEstimates
 
 @dataclass(frozen=True)
 class Liveness:
+    """The activation memory that a graph holds as it runs."""
+
     steps: list[tuple[Node, int]]
     """The bytes that are live while each node of the main graph runs."""
     peak: int
     complete: bool
+    """If false, some size is not known, and the peak is a lower bound."""
     unsized: bool
     """Some values are strings or maps, which have no fixed size."""
 
     @property
     def peak_node(self) -> Node | None:
+        """The first node at which the peak is reached."""
         return next((node for node, live in self.steps if live == self.peak), None)
 
 
@@ -32,36 +36,53 @@ def liveness(flow: Flow, binding: Binding, graph: Graph | None = None) -> Livene
     A subgraph adds its own peak to the step of the node that holds it.
     """
     graph = graph or flow.model.graph
-    made = dict.fromkeys(graph.inputs, -1)
-    made |= {name: step for step, node in enumerate(graph.nodes) for name in node.outputs if name}
-    made = {name: step for name, step in made.items() if flow.origin(name) != Origin.CONSTANT}
-    last = {name: step for step, node in enumerate(graph.nodes) for name in node.reads}
-    last |= dict.fromkeys(graph.outputs, len(graph.nodes))
     change: dict[int, int] = defaultdict(int)
-    complete, unsized = True, False
-    for name, start in made.items():
+    complete = True
+    unsized = False
+    for name, (first, last) in _lifetimes(flow, graph).items():
         fact = binding.fact(name)
-        if (size := fact.nbytes) is None:
-            has_no_size = fact.kind == "opaque" or fact.dtype == dtypes.STRING
-            complete, unsized = complete and has_no_size, unsized or has_no_size
-            continue
-        change[max(start, 0)] += size
-        change[max(last.get(name, 0), start, 0) + 1] -= size
-    steps, live = [], 0
+        if (size := fact.nbytes) is not None:
+            change[first] += size
+            change[last + 1] -= size
+        elif fact.kind == "opaque" or fact.dtype == dtypes.STRING:
+            unsized = True
+        else:
+            complete = False
+    steps = []
+    live = 0
     for step, node in enumerate(graph.nodes):
         live += change[step]
-        ran = [g for g in node.subgraphs.values() if any(binding.work(inner).runs for inner in g.nodes)]
-        inner = [liveness(flow, binding, subgraph) for subgraph in ran]
-        complete = complete and all(part.complete for part in inner)
-        steps.append((node, live + max((part.peak for part in inner), default=0)))
-    return Liveness(steps, max((live for _, live in steps), default=change[0]), complete, unsized)
+        inside = [liveness(flow, binding, subgraph) for subgraph in node.subgraphs.values() if _runs(binding, subgraph)]
+        complete = complete and all(each.complete for each in inside)
+        steps.append((node, live + max((each.peak for each in inside), default=0)))
+    peak = max((size for _, size in steps), default=change[0])
+    return Liveness(steps, peak, complete, unsized)
+
+
+def _lifetimes(flow: Flow, graph: Graph) -> dict[str, tuple[int, int]]:
+    """The first and the last step of each value that is not a constant."""
+    made_at = dict.fromkeys(graph.inputs, 0)
+    made_at |= {name: step for step, node in enumerate(graph.nodes) for name in node.outputs if name}
+    last_read = {name: step for step, node in enumerate(graph.nodes) for name in node.reads}
+    last_read |= dict.fromkeys(graph.outputs, len(graph.nodes))
+    return {
+        name: (first, max(first, last_read.get(name, first)))
+        for name, first in made_at.items()
+        if flow.origin(name) != Origin.CONSTANT
+    }
+
+
+def _runs(binding: Binding, graph: Graph) -> bool:
+    return any(binding.work(node).runs for node in graph.nodes)
 
 
 def describe_memory(binder: Binder, binding: Binding, parameters: Parameters, live: Liveness) -> MemoryEstimates:
+    """The report's figures for weights, activations and the KV cache."""
+    peak_is_known = live.peak > 0 or (live.complete and not live.unsized)
     return MemoryEstimates(
         weight_bytes=sum(parameters.bytes_by_type.values()),
         weight_bytes_by_type=parameters.bytes_by_type,
-        peak_activation_bytes=live.peak if live.peak or (live.complete and not live.unsized) else None,
+        peak_activation_bytes=live.peak if peak_is_known else None,
         peak_complete=live.complete,
         peak_node=live.peak_node.name if live.peak_node and live.peak else None,
         live_bytes=[size for node, size in live.steps if binder.flow.origin_of(node) != Origin.CONSTANT],

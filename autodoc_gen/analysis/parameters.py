@@ -1,6 +1,7 @@
 """Counts parameters and the bytes that they take."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from autodoc_gen.analysis.copies import find_copies
@@ -14,36 +15,56 @@ from autodoc_gen.report.costs import ParamCounts
 
 @dataclass(frozen=True)
 class Parameters:
+    """A model's parameters, in total and by where they are."""
+
     counts: ParamCounts
     by_node: Counter[Node]
+    """A shared parameter is booked to the first node that applies it."""
     bytes_by_node: Counter[Node]
     bytes_by_type: dict[str, int]
+    """With scales and zero points, the largest first."""
     copies: dict[Stored, Stored]
+    """Each second copy of a matrix, with its original."""
 
 
 def count_parameters(view: View) -> Parameters:
+    """Count the parameters in stored tensors and in attributes."""
     parameters = view.roles.parameters
-    packed = {w.stored: w.precision for layer in view.weighted for w in layer.weights if ops.of(w.node).packed}
+    packed_types = _packed_types(view)
     by_node: Counter[Node] = Counter()
     bytes_by_node: Counter[Node] = Counter()
-    by_type: Counter[str] = Counter()
+    bytes_by_type: Counter[str] = Counter()
     for tensor, parameter in parameters.items():
         by_node[parameter.owner] += parameter.elements
         bytes_by_node[parameter.owner] += tensor.nbytes
-        by_type[packed.get(tensor) or dtypes.name(tensor.dtype)] += tensor.nbytes
+        bytes_by_type[packed_types.get(tensor) or dtypes.name(tensor.dtype)] += tensor.nbytes
     for tensor in view.roles.codings:
-        by_type[dtypes.name(tensor.dtype)] += tensor.nbytes
+        bytes_by_type[dtypes.name(tensor.dtype)] += tensor.nbytes
+    for node, dtype, length in _learnt_attributes(view):
+        size = dtypes.nbytes(dtype, length)
+        by_node[node] += length
+        bytes_by_node[node] += size
+        bytes_by_type[dtypes.name(dtype)] += size
+
+    copies = find_copies(parameters)
+    originals = [parameter for tensor, parameter in parameters.items() if tensor not in copies]
+    total = sum(by_node.values())
+    unique = total - sum(parameters[tensor].elements for tensor in copies)
+    statistics = sum(parameter.elements for parameter in originals if parameter.statistic)
+    counts = ParamCounts(total=total, unique=unique, trainable=unique - statistics)
+    largest_first = dict(sorted(bytes_by_type.items(), key=lambda item: (-item[1], item[0])))
+    return Parameters(counts, by_node, bytes_by_node, largest_first, copies)
+
+
+def _packed_types(view: View) -> dict[Stored | None, str]:
+    """The type of the codes, such as uint4, in each tensor that is stored as plain bytes."""
+    weights = (weight for layer in view.weighted for weight in layer.weights)
+    return {weight.stored: weight.precision for weight in weights if ops.of(weight.node).packed}
+
+
+def _learnt_attributes(view: View) -> Iterator[tuple[Node, int, int]]:
+    """The node, the element type and the length of each attribute that holds learnt numbers."""
     for node in view.flow.nodes:
         for name in ops.of(node).learnt:
             if length := attribute_length(node, name):
-                dtype = node.attributes[name].t.data_type or dtypes.FLOAT
-                by_node[node] += length
-                bytes_by_node[node] += dtypes.nbytes(dtype, length)
-                by_type[dtypes.name(dtype)] += dtypes.nbytes(dtype, length)
-    copies = find_copies(parameters)
-    total = sum(by_node.values())
-    unique = total - sum(parameters[tensor].elements for tensor in copies)
-    statistics = sum(p.elements for tensor, p in parameters.items() if p.statistic and tensor not in copies)
-    counts = ParamCounts(total=total, unique=unique, trainable=unique - statistics)
-    largest_first = dict(sorted(by_type.items(), key=lambda item: (-item[1], item[0])))
-    return Parameters(counts, by_node, bytes_by_node, largest_first, copies)
+                yield node, node.attributes[name].t.data_type or dtypes.FLOAT, length

@@ -20,6 +20,7 @@ class Range(NamedTuple):
 
 
 def value_ranges(tensors: Iterable[Stored]) -> dict[Stored, Range]:
+    """The range of each float tensor whose values are present."""
     floats = [tensor for tensor in tensors if tensor.available and dtypes.is_real_float(tensor.dtype)]
     large = [tensor for tensor in floats if tensor.size > CHUNK]
     with ThreadPoolExecutor(_THREADS) as pool:  # reading and reducing both let go of the interpreter's lock
