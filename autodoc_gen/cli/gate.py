@@ -1,6 +1,7 @@
 """Holds a report to its budgets and to a risk severity."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from autodoc_gen.config.budgets import Budgets
 from autodoc_gen.report import units
@@ -8,65 +9,83 @@ from autodoc_gen.report.report import Report
 from autodoc_gen.report.structure import SEVERITIES, Severity
 from autodoc_gen.report.verdict import Outcome
 
+_FLOAT_ERROR = 1e-6
+
+
+class _Figure(NamedTuple):
+    """Something that a budget can limit."""
+
+    name: str
+    value: float
+    write: Callable[[float], str]
+    complete: bool = True
+    """If false, the value is a lower bound."""
+
 
 def judge(report: Report, budgets: Budgets, baseline: Report | None, fail_on: Severity) -> list[Outcome]:
-    estimate, counted = report.hardware_estimates, report.flop_counts.complete
-    sizes = _sizes(report)
-    limits = [
-        ("Parameters", sizes["Parameters"], budgets.max_params, units.count, True),
-        ("MACs", sizes["MACs"], budgets.max_macs, units.count, counted),
-        ("File size", sizes["File size"], budgets.max_file_size, units.size, True),
-        (f"Memory on {estimate.device}", 1e9 * estimate.vram_required_gb, budgets.max_vram, units.size, counted),
-        (f"Latency on {estimate.device}", estimate.estimated_latency_ms, budgets.max_latency, units.duration, counted),
-    ]
-    outcomes = [
-        _within(name, value, limit, write, whole) for name, value, limit, write, whole in limits if limit is not None
-    ]
-    if (budgets.max_latency or budgets.max_vram) and estimate.fits_in_vram is False:
-        outcomes.append(Outcome(check=f"Fit on {estimate.device}", passed=False, text="it does not fit"))
+    """An outcome for each budget that is set, and a failure for each risk signal of `fail_on` or graver."""
+    outcomes = list(_limits(report, budgets))
     if baseline:
         outcomes += _growth(report, baseline, budgets.max_growth or 0)
-    grave = [signal for signal in report.risk_signals if SEVERITIES.index(signal.severity) >= SEVERITIES.index(fail_on)]
-    return outcomes + [
-        Outcome(check=f"{s.severity.capitalize()} {s.id}", passed=False, text=s.description) for s in grave
-    ]
+    failing = SEVERITIES[SEVERITIES.index(fail_on) :]
+    for signal in report.risk_signals:
+        if signal.severity in failing:
+            check = f"{signal.severity.capitalize()} {signal.id}"
+            outcomes.append(Outcome(check=check, passed=False, text=signal.description))
+    return outcomes
 
 
-def _sizes(report: Report) -> dict[str, int]:
-    return {
-        "Parameters": report.param_counts.total,
-        "MACs": report.flop_counts.macs,
-        "File size": report.metadata.total_bytes,
-    }
+def _limits(report: Report, budgets: Budgets) -> Iterator[Outcome]:
+    estimate = report.hardware_estimates
+    complete = report.flop_counts.complete
+    memory = _Figure(f"Memory on {estimate.device}", 1e9 * estimate.vram_required_gb, units.size, complete)
+    latency = _Figure(f"Latency on {estimate.device}", estimate.estimated_latency_ms, units.duration, complete)
+    for figure, limit in (
+        (_Figure("Parameters", report.param_counts.total, units.count), budgets.max_params),
+        (_Figure("MACs", report.flop_counts.macs, units.count, complete), budgets.max_macs),
+        (_Figure("File size", report.metadata.total_bytes, units.size), budgets.max_file_size),
+        (memory, budgets.max_vram),
+        (latency, budgets.max_latency),
+    ):
+        if limit is not None:
+            yield _within(figure, limit)
+    limits_the_device = budgets.max_latency or budgets.max_vram
+    if limits_the_device and estimate.fits_in_vram is False:
+        yield Outcome(check=f"Fit on {estimate.device}", passed=False, text="it does not fit")
 
 
-def _within(name: str, value: float, limit: float, write: Callable[[float], str], whole: bool) -> Outcome:
+def _within(figure: _Figure, limit: float) -> Outcome:
     """A lower bound can break a budget, but cannot be shown to keep it."""
-    found, allowed = (
-        (write(value), write(limit)) if write(value) != write(limit) else (f"{value:,.10g}", f"{limit:,.10g}")
-    )
-    if not whole and value <= limit:
-        text = f"at least {found}; part of the model is not counted, so the budget of {allowed} cannot be confirmed"
-        return Outcome(check=name, passed=False, text=text)
-    verb = "is within" if value <= limit else "is over"
-    return Outcome(
-        check=name, passed=value <= limit, text=f"{'at least ' * (not whole)}{found} {verb} the budget of {allowed}"
-    )
+    found = figure.write(figure.value)
+    allowed = figure.write(limit)
+    if found == allowed:  # rounding would hide which is the greater
+        found = f"{figure.value:,.10g}"
+        allowed = f"{limit:,.10g}"
+    if not figure.complete:
+        found = f"at least {found}"
+    if figure.value > limit:
+        return Outcome(check=figure.name, passed=False, text=f"{found} is over the budget of {allowed}")
+    if not figure.complete:
+        text = f"{found}; part of the model is not counted, so the budget of {allowed} cannot be confirmed"
+        return Outcome(check=figure.name, passed=False, text=text)
+    return Outcome(check=figure.name, passed=True, text=f"{found} is within the budget of {allowed}")
 
 
 def _growth(report: Report, baseline: Report, most: float) -> Iterator[Outcome]:
-    shapes = [list(each.assumptions.input_shapes.values()) for each in (report, baseline)]
-    comparable = shapes[0] == shapes[1] and report.flop_counts.complete and baseline.flop_counts.complete
-    for (name, now), before in zip(_sizes(report).items(), _sizes(baseline).values(), strict=True):
-        if name == "MACs" and not comparable:
-            text = "cannot be compared: the baseline has other input shapes, or a count is incomplete"
-            yield Outcome(check="Growth in MACs", passed=False, text=text)
-            continue
-        write = units.size if name == "File size" else units.count
-        change = f"{now / before - 1:+.1%}" if before else "from nothing"
-        text = f"{write(before)} → {write(now)} ({change}); {most:.1%} is allowed"
-        yield Outcome(
-            check=f"Growth in {name.lower().replace('macs', 'MACs')}",
-            passed=now - before <= before * most + 1e-6,
-            text=text,
-        )
+    yield _grown("parameters", baseline.param_counts.total, report.param_counts.total, units.count, most)
+    same_shapes = list(report.assumptions.input_shapes.values()) == list(baseline.assumptions.input_shapes.values())
+    if same_shapes and report.flop_counts.complete and baseline.flop_counts.complete:
+        yield _grown("MACs", baseline.flop_counts.macs, report.flop_counts.macs, units.count, most)
+    else:
+        text = "cannot be compared: the baseline has other input shapes, or a count is incomplete"
+        yield Outcome(check="Growth in MACs", passed=False, text=text)
+    yield _grown("file size", baseline.metadata.total_bytes, report.metadata.total_bytes, units.size, most)
+
+
+def _grown(name: str, before: int, now: int, write: Callable[[float], str], most: float) -> Outcome:
+    change = f"{now / before - 1:+.1%}" if before else "from nothing"
+    return Outcome(
+        check=f"Growth in {name}",
+        passed=now - before <= before * most + _FLOAT_ERROR,
+        text=f"{write(before)} → {write(now)} ({change}); {most:.1%} is allowed",
+    )

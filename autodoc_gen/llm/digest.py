@@ -3,31 +3,60 @@
 import re
 
 from autodoc_gen.report import units
+from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.report import Report
+
+_MOST_SHAPES = 4
+_FIRST_DEVICES = 4
 
 
 def digest(report: Report) -> str:
-    compute, memory, quantization = report.flop_counts, report.memory_estimates, report.quantization
-    least = "" if compute.complete else "at least "
+    """The facts, as a line of `name: value` for each that the model has."""
+    compute = report.flop_counts
+    memory = report.memory_estimates
     shapes = dict.fromkeys(units.shape(shape) for shape in report.assumptions.input_shapes.values())
-    bits = re.search(r"\d+", report.precision or "")
+    quantized_share = report.quantization.quantized_weight_share
+    cache_bytes = memory.kv_cache_bytes_per_token
     facts = {
         "What it is": report.description if report.architecture_type != "other" else "a graph of no common kind",
-        "Input shapes": ", ".join(list(shapes)[:4]),
+        "Input shapes": ", ".join(list(shapes)[:_MOST_SHAPES]),
         "Parameters": f"{units.count(report.param_counts.total)} ({report.param_counts.total})",
-        "Weight type": report.precision and bits and f"{report.precision} ({bits[0]}-bit)",
-        "Quantization": quantization.scheme,
-        "Weights quantized": quantization.quantized_weight_share and units.percent(quantization.quantized_weight_share),
+        "Weight type": _weight_type(report.precision or ""),
+        "Quantization": report.quantization.scheme,
+        "Weights quantized": units.percent(quantized_share) if quantized_share else "",
         "File size": units.size(report.metadata.total_bytes),
-        "MACs for one call": least + units.count(compute.macs),
-        "FLOPs for one call": least + units.count(compute.total),
-        "Peak activation memory": "at least " * (not memory.peak_complete) + units.size(memory.peak_activation_bytes),
-        "KV cache for each token": memory.kv_cache_bytes_per_token and units.size(memory.kv_cache_bytes_per_token),
+        "MACs for one call": _bounded(units.count(compute.macs), compute.complete),
+        "FLOPs for one call": _bounded(units.count(compute.total), compute.complete),
+        "Peak activation memory": _bounded(units.size(memory.peak_activation_bytes), memory.peak_complete),
+        "KV cache for each token": units.size(cache_bytes) if cache_bytes else "",
         "Risk signals": "; ".join(f"{signal.title} ({signal.severity})" for signal in report.risk_signals) or "none",
     }
-    for estimate in report.hardware_comparison[:4] + report.hardware_comparison[4:][-1:]:
-        cause = f"limited by {estimate.bottleneck.replace('_', ' ')}"
-        latency = units.duration(estimate.estimated_latency_ms)
-        runs = f"{least or 'about '}{latency} at batch {estimate.batch_size}, {cause}"
-        facts[f"Estimate on {estimate.device_name}"] = "does not fit" if estimate.fits_in_vram is False else runs
+    for estimate in _few(report.hardware_comparison):
+        facts[f"Estimate on {estimate.device_name}"] = _speed(estimate, compute.complete)
     return "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
+
+
+def _weight_type(precision: str) -> str:
+    """With its width as a figure of its own, so that "8-bit" in a summary passes the fact check."""
+    bits = re.search(r"\d+", precision)
+    return f"{precision} ({bits[0]}-bit)" if bits else ""
+
+
+def _bounded(figure: str, complete: bool) -> str:
+    return figure if complete else f"at least {figure}"
+
+
+def _few(estimates: list[HardwareEstimate]) -> list[HardwareEstimate]:
+    """The first few and the last."""
+    if len(estimates) <= _FIRST_DEVICES:
+        return estimates
+    return [*estimates[:_FIRST_DEVICES], estimates[-1]]
+
+
+def _speed(estimate: HardwareEstimate, complete: bool) -> str:
+    if estimate.fits_in_vram is False:
+        return "does not fit"
+    qualifier = "about" if complete else "at least"
+    latency = units.duration(estimate.estimated_latency_ms)
+    bottleneck = estimate.bottleneck.replace("_", " ")
+    return f"{qualifier} {latency} at batch {estimate.batch_size}, limited by {bottleneck}"

@@ -2,46 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
-
-_WORDS = "three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen"
-_NUMBER_WORDS = {word: n for n, word in enumerate([*_WORDS.split(), "nineteen"], 3)}
-_NUMBER_WORDS |= {
-    word: 10 * n
-    for n, word in enumerate(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), 2)
-}
-_SIZES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "hundred": 100.0}
-_PREFIXES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
-_UNITS: dict[str, tuple[str, float]] = {
-    **{word: ("count", size) for word, size in _SIZES.items()},
-    **{
-        p + noun: ("count", size)
-        for p, size in _PREFIXES.items()
-        for noun in ("", "flops", "flop", "macs", "mac", "ops")
-    },
-    **{p + noun: ("bytes", size) for p, size in _PREFIXES.items() for noun in ("b", "ib")},
-    **{
-        f"{word}byte{s}": ("bytes", size)
-        for word, size in (("", 1), ("kilo", 1e3), ("mega", 1e6), ("giga", 1e9))
-        for s in ("", "s")
-    },
-    **dict.fromkeys(("%", "percent", "per cent"), ("share", 1)),
-    **dict.fromkeys(("ms", "millisecond", "milliseconds"), ("time", 1e-3)),
-    **dict.fromkeys(("us", "µs", "μs", "microseconds"), ("time", 1e-6)),
-    **dict.fromkeys(("s", "second", "seconds"), ("time", 1)),
-    **{word + s: ("time", size) for word, size in (("minute", 60), ("hour", 3600), ("day", 86400)) for s in ("", "s")},
-}
-_FIGURE = re.compile(
-    # Digits straight after a letter are part of a name, as in fp16 or A100.
-    rf"(?:(?<![a-wyz\d.])(?<![a-z]x)(\d+(?:,\d{{3}})*(?:\.\d+)?|\.\d+)"
-    rf"|\b({'|'.join(_NUMBER_WORDS)}|(?:one|two)(?= (?:per|\w+illion)))\b)"
-    rf"(?:[ -]?({'|'.join(sorted([*map(re.escape, _UNITS), 'b'], key=len, reverse=True))})(?![a-z]))?"
-)
-_RATE_OR_PRICE = re.compile(r" ?(?:[fq]ps|dollars?|euros?|usd|(?:[a-z]+ ?)?(?:/ ?|per |a |each )s(?:ec|econd)?)\b")
-_QUALITY = re.compile(r"[^.!?]*\b(accura\w+|top-?[15]|f1|perplexity|error rate|bleu)\b[^.!?]*")
+from typing import Literal, NamedTuple
 
 
-class Number(NamedTuple):
+class _Unit(NamedTuple):
+    kind: Literal["count", "bytes", "share", "time", "rate or price"]
+    size: float = 1
+
+
+class _Reading(NamedTuple):
+    """One thing that a figure in a text may mean."""
+
     text: str
     kind: str
     value: float
@@ -49,33 +20,103 @@ class Number(NamedTuple):
     """Half of its last digit."""
 
 
-def _figures(text: str) -> Iterator[list[Number]]:
-    """Each figure with its readings: "2 B" may be bytes or billions."""
-    text = " ".join(text.lower().split())
-    for match in _FIGURE.finditer(text):
-        digits = match[1].replace(",", "") if match[1] else str(_NUMBER_WORDS.get(match[2], 1 + (match[2] == "two")))
-        step = 10.0 ** -len(digits.partition(".")[2])
-        if match[3] and "." not in digits:  # "about 110 million" is rounded
-            step = min(10.0 ** (len(digits) - len(digits.rstrip("0"))), max(float(digits) / 10, 1))
-        readings = [("bytes", 1.0), ("count", 1e9)] if match[3] == "b" else [_UNITS.get(match[3], ("count", 1.0))]
-        # The digest has neither, so its 128 tokens must not bear out "128 tokens a second" or "$128".
-        if _RATE_OR_PRICE.match(text, match.end()) or text.endswith(("$", "€", "£"), 0, match.start()):
-            readings = [("rate or price", 1.0)]
-        yield [Number(match[0], kind, float(digits) * size, step * size / 2) for kind, size in readings]
+_UP_TO_NINETEEN = (
+    "one two three four five six seven eight nine ten "
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: value for value, word in enumerate(_UP_TO_NINETEEN.split(), 1)}
+_NUMBER_WORDS |= {word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)}
+
+
+def _unit_table() -> dict[str, _Unit]:
+    """Each way to write a unit, in lower case."""
+    units = {}
+    for word, size in {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}.items():
+        units[word] = _Unit("count", size)
+    for prefix, size in {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}.items():
+        for noun in ("", "flops", "flop", "macs", "mac", "ops"):
+            units[prefix + noun] = _Unit("count", size)
+        for noun in ("b", "ib"):
+            units[prefix + noun] = _Unit("bytes", size)
+    for word, size in {"byte": 1, "kilobyte": 1e3, "megabyte": 1e6, "gigabyte": 1e9}.items():
+        units[word] = units[f"{word}s"] = _Unit("bytes", size)
+    for word, size in {"millisecond": 1e-3, "second": 1, "minute": 60, "hour": 3600, "day": 86400}.items():
+        units[word] = units[f"{word}s"] = _Unit("time", size)
+    units |= {"s": units["second"], "ms": units["millisecond"]}
+    units |= dict.fromkeys(("us", "µs", "μs", "microseconds"), _Unit("time", 1e-6))
+    units |= dict.fromkeys(("%", "percent", "per cent"), _Unit("share"))
+    return units
+
+
+_UNITS = _unit_table()
+_BYTES_OR_BILLIONS = "b"
+
+# Digits straight after a letter are part of a name, as in fp16 or A100.
+_DIGITS = r"(?<![a-wyz\d.])(?<![a-z]x)(?P<digits>\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
+# "One" and "two" are mostly plain prose. They are figures only before "percent", "million" and the like.
+_ALWAYS_FIGURES = "|".join(word for word, value in _NUMBER_WORDS.items() if value > 2)
+_WORD = rf"\b(?P<word>{_ALWAYS_FIGURES}|(?:one|two)(?= (?:per|\w+illion)))\b"
+_LONGEST_UNIT_FIRST = "|".join(sorted([*map(re.escape, _UNITS), _BYTES_OR_BILLIONS], key=len, reverse=True))
+_FIGURE = re.compile(rf"(?:{_DIGITS}|{_WORD})(?:[ -]?(?P<unit>{_LONGEST_UNIT_FIRST})(?![a-z]))?")
+
+_RATE_OR_PRICE = re.compile(r" ?(?:[fq]ps|dollars?|euros?|usd|(?:[a-z]+ ?)?(?:/ ?|per |a |each )s(?:ec|econd)?)\b")
+_SENTENCE_ON_QUALITY = re.compile(r"[^.!?]*\b(accura\w+|top-?[15]|f1|perplexity|error rate|bleu)\b[^.!?]*")
+_DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
+_FLOAT_MARGIN = 1.001
+"""Keeps a figure that is off by exactly its slack from failing on float error."""
 
 
 def invented(summary: str, digest: str) -> list[str]:
     """The figures that the digest does not bear out. It holds no accuracy, so any such figure is one."""
-    known = [readings[0] for readings in _figures(digest)]
-    found = [
-        readings[0].text
-        for readings in _figures(summary)
-        if not any(
-            a.kind == b.kind and abs(a.value - b.value) <= 1.001 * max(a.slack, b.slack * (b.slack > 0.5))
-            for a in readings
-            for b in known
-        )
-    ]
-    claims = " ".join(match[0] for match in _QUALITY.finditer(re.sub(r"(?<=\d)\.(?=\d)", "", summary.lower())))
-    scores = [readings[0].text for readings in _figures(claims) if readings[0].kind == "share"]
-    return list(dict.fromkeys(found or ["an accuracy"] * bool(scores)))
+    facts = [readings[0] for readings in _figures(digest)]
+    found = []
+    for readings in _figures(summary):
+        if not any(_bears_out(fact, claim) for claim in readings for fact in facts):
+            found.append(readings[0].text)
+    if not found and _states_accuracy(summary):
+        return ["an accuracy"]
+    return list(dict.fromkeys(found))
+
+
+def _bears_out(fact: _Reading, claim: _Reading) -> bool:
+    # A fact such as "25.6 M" is itself rounded, so a claim with more digits may differ from it by as much.
+    fact_slack = fact.slack if fact.slack > 0.5 else 0
+    allowed = _FLOAT_MARGIN * max(claim.slack, fact_slack)
+    return claim.kind == fact.kind and abs(claim.value - fact.value) <= allowed
+
+
+def _states_accuracy(summary: str) -> bool:
+    """Whether a sentence on quality has a percentage."""
+    text = _DECIMAL_POINT.sub("", summary.lower())  # or it would end the sentence
+    sentences = " ".join(match[0] for match in _SENTENCE_ON_QUALITY.finditer(text))
+    return any(readings[0].kind == "share" for readings in _figures(sentences))
+
+
+def _figures(text: str) -> Iterator[list[_Reading]]:
+    """Each figure with its readings: "2 B" may be bytes or billions."""
+    text = " ".join(text.lower().split())
+    for match in _FIGURE.finditer(text):
+        digits = match["digits"].replace(",", "") if match["digits"] else str(_NUMBER_WORDS[match["word"]])
+        slack = _last_place(digits, has_unit=bool(match["unit"])) / 2
+        yield [_Reading(match[0], kind, float(digits) * size, slack * size) for kind, size in _possible_units(match)]
+
+
+def _last_place(digits: str, has_unit: bool) -> float:
+    """What the last significant digit counts: 0.1 in "2.5", and 10 in "110 million", which is taken as rounded."""
+    if "." in digits or not has_unit:
+        decimals = len(digits.partition(".")[2])
+        return 10.0**-decimals
+    trailing_zeros = len(digits) - len(digits.rstrip("0"))
+    a_tenth = max(float(digits) / 10, 1)
+    return min(10.0**trailing_zeros, a_tenth)
+
+
+def _possible_units(figure: re.Match[str]) -> list[_Unit]:
+    # The digest has no rate or price, so its 128 tokens must not bear out "128 tokens a second" or "$128".
+    after_currency_sign = figure.string.endswith(("$", "€", "£"), 0, figure.start())
+    if after_currency_sign or _RATE_OR_PRICE.match(figure.string, figure.end()):
+        return [_Unit("rate or price")]
+    if figure["unit"] == _BYTES_OR_BILLIONS:
+        return [_UNITS["bytes"], _UNITS["billion"]]
+    return [_UNITS.get(figure["unit"], _Unit("count"))]

@@ -22,18 +22,25 @@ class NoSummary(Exception):
     """Why a model has no summary."""
 
 
+class _Fatal(NoSummary):
+    """A failure that every later call would meet too."""
+
+
 class Writer:
+    """Gets summaries from one server, and stops asking after a failure that would only recur."""
+
     def __init__(self, settings: Llm) -> None:
         self.settings = settings
         self.base_url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or None
         self._stopped: str | None = None
-        """A failure that every later call would meet too."""
+        """The words of the first fatal failure."""
 
     def identity(self, digest: str) -> list[str | None]:
         """All that a reply depends on, for a cache key."""
         return [PROMPT, self.settings.model, self.base_url, digest]
 
     def reply(self, digest: str) -> str:
+        """The server's text, unchecked, or an empty one if it is of no use. Raises `NoSummary` if the call fails."""
         if not self._stopped:
             try:
                 return self._ask(digest)
@@ -42,6 +49,7 @@ class Writer:
         raise NoSummary(self._stopped)
 
     def checked(self, reply: str, digest: str) -> LlmSummary:
+        """The reply as a summary. Raises `NoSummary` if it is empty or has figures that the digest lacks."""
         if not reply:
             raise NoSummary("the server's reply is empty, too long or cut short")
         if made_up := invented(reply, digest):
@@ -69,28 +77,27 @@ class Writer:
                     extra_body=limit,
                 )
             choice = response.choices[0]
-            text = " ".join((choice.message.content or "").rpartition("</think>")[2].split())
+            after_reasoning = (choice.message.content or "").rpartition("</think>")[2]
+            text = " ".join(after_reasoning.split())
         except openai.APITimeoutError as error:
             raise _Fatal(f"the server gave no answer in {self.settings.timeout:g} s; raise llm.timeout") from error
         except openai.APIConnectionError as error:
             raise _Fatal("the server cannot be reached") from error
         except openai.APIStatusError as error:  # the server's own words may quote the key
-            causes = {
-                401: "refused the key",
-                403: "refused the key",
-                404: f"has no model {self.settings.model}",
-                429: "reports a rate limit",
-            }
-            failure = _Fatal if error.status_code in causes else NoSummary
-            raise failure(
-                f"the server {causes.get(error.status_code, 'failed')} (status {error.status_code})"
-            ) from error
+            raise self._refusal(error.status_code) from error
         except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
             raise NoSummary("the server's reply is malformed") from error  # with status 200, the SDK passes anything on
         if not text or len(text) > _MOST_CHARACTERS or choice.finish_reason == "length":
             return ""  # paid for like any other, so it is kept, and refused by `checked`
-        return text.encode(errors="replace").decode()
+        return text.encode(errors="replace").decode()  # JSON may hold lone surrogates, which no file can
 
-
-class _Fatal(NoSummary):
-    pass
+    def _refusal(self, status: int) -> NoSummary:
+        lasting_causes = {
+            401: "refused the key",
+            403: "refused the key",
+            404: f"has no model {self.settings.model}",
+            429: "reports a rate limit",
+        }
+        if status in lasting_causes:
+            return _Fatal(f"the server {lasting_causes[status]} (status {status})")
+        return NoSummary(f"the server failed (status {status})")

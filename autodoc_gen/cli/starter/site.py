@@ -10,6 +10,8 @@ from autodoc_gen.config.settings import Settings, load_config, settings_of
 from autodoc_gen.errors import AutodocError
 
 _SCRIPT = "scripts/gen_catalog.py"
+_SPARE_SCRIPT = "scripts/gen_onnx_catalog.py"
+"""For a site that has a script of its own under the usual name."""
 _WORKFLOW = ".github/workflows/pages.yml"
 _PLACEHOLDER = "git+https://FILL-IN-THE-URL.invalid"
 _IGNORED = ("/site/", "/.cache/")
@@ -20,80 +22,128 @@ def _template(name: str) -> str:
 
 
 def workflow(requirement: str) -> str:
+    """The GitHub Pages workflow, which installs this package by `requirement`."""
     return _template("pages.yml").replace("REQUIREMENT", requirement)
 
 
 def start_site(folder: Path, url: str | None) -> list[str]:
-    """Writes the files, and gives the lines to tell the user."""
-    config = next((path for name in ("mkdocs.yml", "mkdocs.yaml") if (path := folder / name).exists()), None)
-    hook, requirement = _template("gen_catalog.py"), f"onnx-autodoc[hub,llm] @ {url or _PLACEHOLDER}"
-    taken = (folder / _SCRIPT).is_file() and b"autodoc_gen" not in (folder / _SCRIPT).read_bytes()
-    script = "scripts/gen_onnx_catalog.py" if taken else _SCRIPT
-    own = load_config(config) if config else {}
-    settings = settings_of(own) if config else Settings(models_dir=folder.absolute() / "models")
+    """Write the files that are missing, and return the lines to tell the user."""
+    config = _find_config(folder)
+    existing = load_config(config) if config else {}
+    settings = settings_of(existing) if config else Settings(models_dir=folder.absolute() / "models")
     models = Path(os.path.relpath(settings.models_dir, folder)).as_posix()
-    files = {script: hook} | ({} if settings.models_dir.is_dir() else {f"{models}/.gitkeep": ""})
+    script = _script_name(folder)
+    requirement = f"onnx-autodoc[hub,llm] @ {url or _PLACEHOLDER}"
+
+    files = {script: _template("gen_catalog.py")}
+    if not settings.models_dir.is_dir():
+        files[f"{models}/.gitkeep"] = ""
     if config is None:
-        files |= {"mkdocs.yml": _template("mkdocs.yml").replace(_SCRIPT, script), _WORKFLOW: workflow(requirement)}
-        files |= {".gitignore": "".join(f"{line}\n" for line in (*_IGNORED, "/.venv/"))}
-        files |= {} if (folder / "docs/README.md").exists() else {"docs/index.md": _template("index.md")}
-    created = [name for name, text in files.items() if _create(folder / name, text)]
-    said = [f"{'Created' if name in created else 'Kept your'} {name}" for name in files]
-    if config and script.encode() not in config.read_bytes():
-        said += ["", *_lines_to_add(config, own.get("plugins"), script), ""]
-        said += ["The catalog joins your navigation as Models."]
-        if own.get("nav"):
-            entry, indent = f"Models: {settings.output_dir}/index.md", _indent_under("nav", config)
-            said[-1] += " To place it yourself, add under nav:"
-            said += ["", f"{{{entry}}}" if indent is None else f"{indent}- {entry}"]
-    published = (folder / _WORKFLOW).is_file() and b"onnx-autodoc" in (folder / _WORKFLOW).read_bytes()
-    if not published:
-        said += ["", "Whatever publishes your site needs:", "", f'  pip install "{requirement}"']
-        said += [] if url else ["", "Fill in the URL that you installed ONNX Autodoc from."]
-    elif line := _line_of(_PLACEHOLDER, folder / _WORKFLOW):
-        said += ["", f"Fill in line {line} of {_WORKFLOW} with the git URL that ONNX Autodoc is to be installed from."]
-    ignore_file = folder / ".gitignore"
-    ignored = (
-        {line.strip("/ ") for line in ignore_file.read_text(errors="replace").splitlines()}
-        if ignore_file.is_file()
-        else set()
-    )
-    if missing := [line for line in _IGNORED if line.strip("/") not in ignored]:
-        said += ["", f"Add to .gitignore: {' and '.join(missing)}"]
+        files |= _new_site_files(folder, script, requirement)
+    lines = []
+    for name, text in files.items():
+        created = _create(folder / name, text)
+        lines.append(f"Created {name}" if created else f"Kept your {name}")
+
+    if config and not _mentions(config, script):
+        lines += ["", *_plugin_advice(config, existing.get("plugins"), script)]
+        lines += ["", *_navigation_advice(config, existing.get("nav"), settings)]
+    lines += _publishing_advice(folder, requirement, url)
+    lines += _ignore_advice(folder)
     place = "" if folder.samefile(".") else f", in {folder}"
-    return [*said, "", f"Next{place}: copy .onnx files into {models}/, and run `mkdocs serve`."]
+    return [*lines, "", f"Next{place}: copy .onnx files into {models}/, and run `mkdocs serve`."]
 
 
-def _lines_to_add(config: Path, plugins: Any, script: str) -> list[str]:
+def _find_config(folder: Path) -> Path | None:
+    candidates = (folder / "mkdocs.yml", folder / "mkdocs.yaml")
+    return next((path for path in candidates if path.exists()), None)
+
+
+def _script_name(folder: Path) -> str:
+    usual = folder / _SCRIPT
+    taken = usual.is_file() and not _mentions(usual, "autodoc_gen")
+    return _SPARE_SCRIPT if taken else _SCRIPT
+
+
+def _new_site_files(folder: Path, script: str, requirement: str) -> dict[str, str]:
+    files = {
+        "mkdocs.yml": _template("mkdocs.yml").replace(_SCRIPT, script),
+        _WORKFLOW: workflow(requirement),
+        ".gitignore": "".join(f"{line}\n" for line in (*_IGNORED, "/.venv/")),
+    }
+    if not (folder / "docs/README.md").exists():  # MkDocs takes that for the home page
+        files["docs/index.md"] = _template("index.md")
+    return files
+
+
+def _plugin_advice(config: Path, plugins: Any, script: str) -> list[str]:
     """Lines that fit the plugins that are there, since in YAML a second key silently replaces the first."""
     name = config.name
-    if not plugins:  # search is on only while no plugin is listed
-        search = ["  - search"] * (plugins is None)
+    if not plugins:
+        search = ["  - search"] if plugins is None else []  # it is on only while there is no list of plugins
         return [f"Add to {name}:", "", "plugins:", *search, "  - gen-files:", f"      scripts: [{script}]"]
     if any("gen-files" in plugin for plugin in plugins if isinstance(plugin, str | dict)):
         return [f"In {name}, add {script} to the scripts of gen-files."]
-    indent, listed = _indent_under("plugins", config), isinstance(plugins, list)
+    indent = _indent_under("plugins", config)
     if indent is None:
-        entry = f"gen-files: {{scripts: [{script}]}}"
-        return [f"In {name}, add inside the brackets of plugins, after a comma:", "", entry]
-    entry = f"{indent}{'- ' * listed}gen-files:\n{indent}{'  ' * listed}  scripts: [{script}]"
-    return [f"In {name}, add under plugins:", "", entry]
+        plugin = f"gen-files: {{scripts: [{script}]}}"
+        return [f"In {name}, add inside the brackets of plugins, after a comma:", "", plugin]
+    if isinstance(plugins, list):
+        plugin = f"{indent}- gen-files:\n{indent}    scripts: [{script}]"
+    else:
+        plugin = f"{indent}gen-files:\n{indent}  scripts: [{script}]"
+    return [f"In {name}, add under plugins:", "", plugin]
+
+
+def _navigation_advice(config: Path, nav: Any, settings: Settings) -> list[str]:
+    joins = "The catalog joins your navigation as Models."
+    if not nav:
+        return [joins]
+    link = f"Models: {settings.output_dir}/index.md"
+    indent = _indent_under("nav", config)
+    line = f"{{{link}}}" if indent is None else f"{indent}- {link}"
+    return [f"{joins} To place it yourself, add under nav:", "", line]
+
+
+def _publishing_advice(folder: Path, requirement: str, url: str | None) -> list[str]:
+    if not _mentions(folder / _WORKFLOW, "onnx-autodoc"):
+        lines = ["", "Whatever publishes your site needs:", "", f'  pip install "{requirement}"']
+        if not url:
+            lines += ["", "Fill in the URL that you installed ONNX Autodoc from."]
+        return lines
+    if line := _line_of(_PLACEHOLDER, folder / _WORKFLOW):
+        return ["", f"Fill in line {line} of {_WORKFLOW} with the git URL that ONNX Autodoc is to be installed from."]
+    return []
+
+
+def _ignore_advice(folder: Path) -> list[str]:
+    path = folder / ".gitignore"
+    lines = path.read_text(errors="replace").splitlines() if path.is_file() else []
+    ignored = {line.strip("/ ") for line in lines}
+    missing = [pattern for pattern in _IGNORED if pattern.strip("/") not in ignored]
+    return ["", f"Add to .gitignore: {' and '.join(missing)}"] if missing else []
 
 
 def _indent_under(key: str, config: Path) -> str | None:
-    """How a key's entries are indented, which a pasted one must match. None if they stand in brackets."""
+    """How a key's items are indented, which a pasted one must match. None if they stand in brackets."""
     root = yaml.compose(config.read_bytes(), yaml.SafeLoader)
-    entries = next((value for name, value in root.value if name.value == key), None) if root else None
-    if not isinstance(entries, yaml.CollectionNode):  # inherited from another file
+    items = next((value for name, value in root.value if name.value == key), None) if root else None
+    if not isinstance(items, yaml.CollectionNode):  # inherited from another file
         return "  "
-    return None if entries.flow_style else " " * entries.start_mark.column
+    return None if items.flow_style else " " * items.start_mark.column
+
+
+def _mentions(path: Path, text: str) -> bool:
+    return path.is_file() and text.encode() in path.read_bytes()
 
 
 def _line_of(text: str, path: Path) -> int | None:
-    return next((n for n, line in enumerate(path.read_bytes().splitlines(), 1) if text.encode() in line), None)
+    lines = path.read_bytes().splitlines()
+    return next((number for number, line in enumerate(lines, 1) if text.encode() in line), None)
 
 
 def _create(path: Path, text: str) -> bool:
+    """Write a new file. False if something is already there."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() or path.is_symlink():
