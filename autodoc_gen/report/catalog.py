@@ -1,17 +1,19 @@
-"""One model's entry in `catalog.json`."""
+"""One model's record in `catalog.json`."""
 
 from autodoc_gen.report.record import Record, ReportedShape
 from autodoc_gen.report.structure import Architecture, Severity
 
 
 class CatalogModel(Record):
+    """A model's headline figures, for scripts that read a catalog."""
+
     slug: str
     path: str
     title: str
     description: str | None = None
     tags: list[str] = []
     variant_of: str | None = None
-    """The slug of the base of its family."""
+    """The slug of the model that it is a variant of."""
     error: str | None = None
     """Why the model cannot be read. Its figures are then null."""
     architecture_type: Architecture | None = None

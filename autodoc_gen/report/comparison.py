@@ -4,6 +4,8 @@ from autodoc_gen.report.record import Document, Record, ReportedShape
 
 
 class ModelFigures(Record):
+    """One model's column in a comparison."""
+
     path: str
     precision: str | None
     scheme: str
@@ -21,6 +23,8 @@ class ModelFigures(Record):
 
 
 class LayerDifference(Record):
+    """How a layer differs from its counterpart in the base."""
+
     name: str
     """In the base model."""
     other_name: str
@@ -33,6 +37,8 @@ class LayerDifference(Record):
 
 
 class OutputDifference(Record):
+    """How two models' outputs differ on the same samples."""
+
     samples: int
     sqnr_db: float | None
     """Of the first output. Null where it is identical."""
@@ -44,6 +50,8 @@ class OutputDifference(Record):
 
 
 class ComparedModel(ModelFigures):
+    """A model's figures, and how it differs from the base."""
+
     weights_sqnr_db: float | None
     layers: list[LayerDifference]
     changed_layers: list[str]
@@ -58,5 +66,7 @@ class ComparedModel(ModelFigures):
 
 
 class Comparison(Document):
+    """A base model and the models that were compared with it."""
+
     base: ModelFigures
     others: list[ComparedModel]

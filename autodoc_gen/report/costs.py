@@ -4,6 +4,8 @@ from autodoc_gen.report.record import Record
 
 
 class ParamCounts(Record):
+    """How many parameters a model has."""
+
     total: int
     """Logical elements of every stored parameter. Packed weights count unpacked."""
     unique: int
@@ -13,6 +15,8 @@ class ParamCounts(Record):
 
 
 class FlopCounts(Record):
+    """The arithmetic of one call."""
+
     macs: int
     """Multiply-accumulates of convolutions, matrix products, recurrent cells and attention, for one call."""
     total: int
@@ -27,6 +31,8 @@ class FlopCounts(Record):
 
 
 class MemoryEstimates(Record):
+    """The memory that weights, activations and a KV cache take."""
+
     weight_bytes: int
     """Parameters as stored, with their scales and zero points."""
     weight_bytes_by_type: dict[str, int]
@@ -42,11 +48,15 @@ class MemoryEstimates(Record):
 
 
 class GrowthPoint(Record):
+    """The cost at one size of an open dimension."""
+
     size: int
     macs: int
     peak_activation_bytes: int
 
 
 class Growth(Record):
+    """How the cost grows with one open dimension."""
+
     dimension: str
     points: list[GrowthPoint]

@@ -10,6 +10,8 @@ MOST_BOXES = 150
 
 
 class Box(Record):
+    """A block, an operator, an input or an output in a picture."""
+
     id: str
     kind: Literal["block", "operator", "port"]
     label: str
@@ -28,6 +30,8 @@ class Box(Record):
 
 
 class Edge(Record):
+    """An arrow between two boxes, by their ids."""
+
     source: str
     target: str
     side: bool = False
@@ -35,12 +39,16 @@ class Edge(Record):
 
 
 class Group(Record):
+    """A labelled frame round some boxes."""
+
     id: str
     label: str
     parent: str | None = None
 
 
 class Picture(Record):
+    """One diagram: the overview, or the inside of a box in its `parent`."""
+
     id: str
     title: str
     parent: str | None

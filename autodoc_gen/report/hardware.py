@@ -17,6 +17,8 @@ class Vram(Record):
 
 
 class HardwareEstimate(Record):
+    """The estimated memory and speed on one device, at one precision and batch size."""
+
     device: str
     device_name: str
     precision: str
@@ -46,6 +48,8 @@ class HardwareEstimate(Record):
 
 
 class KernelCost(Record):
+    """The estimated time of one fused kernel, and what limits it."""
+
     name: str
     label: str
     kind: str
@@ -61,6 +65,7 @@ class DeviceRuns(Record):
     id: str
     name: str
     family: str
+    """Its class of device, under the name that device files give it."""
     memory_gb: float
     range_factors: tuple[float, float]
     precisions: dict[str, str]
@@ -70,10 +75,13 @@ class DeviceRuns(Record):
     max_batch: dict[str, int | None]
 
     def at(self, choice: str) -> list[tuple[float, float, float, Bottleneck]]:
+        """The runs for a choice of precision. A choice without its own has those of the precision that it runs in."""
         return self.runs.get(choice) or self.runs[self.precisions[choice]]
 
 
 class HardwareDetail(Record):
+    """What the hardware page shows beyond the report's estimates."""
+
     batches: list[int]
     choice: str
     """The precision that the report was made for."""

@@ -7,6 +7,8 @@ Attribute = int | float | str | list[int | float | str]
 
 
 class Metadata(Record):
+    """What the file says of itself, and its size."""
+
     path: str
     ir_version: int
     producer_name: str
@@ -25,10 +27,13 @@ class Metadata(Record):
 
     @property
     def total_bytes(self) -> int:
+        """The file with its external data."""
         return self.file_bytes + self.external_bytes
 
 
 class Assumptions(Record):
+    """What the figures take for granted."""
+
     input_shapes: dict[str, ReportedShape]
     """The shapes that every figure holds for."""
     batch_size: int
@@ -36,6 +41,8 @@ class Assumptions(Record):
 
 
 class Port(Record):
+    """An input or an output of the model."""
+
     name: str
     dtype: str
     declared_shape: list[int | str | None] | None
@@ -44,12 +51,16 @@ class Port(Record):
 
 
 class Trees(Record):
+    """The size of a tree ensemble."""
+
     trees: int
     nodes: int
     max_depth: int
 
 
 class GraphSummary(Record):
+    """How many nodes, inputs, outputs and initializers the graph has."""
+
     num_nodes: int
     """With those of subgraphs, and with local functions expanded."""
     num_inputs: int
@@ -61,6 +72,8 @@ class GraphSummary(Record):
 
 
 class NodeRow(Record):
+    """One node with its shapes and costs."""
+
     name: str
     op_type: str
     domain: str

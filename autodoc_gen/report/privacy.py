@@ -12,8 +12,10 @@ _LOCAL_PATH = re.compile(
 
 
 def has_local_path(text: str) -> bool:
+    """Whether a text holds a path on someone's machine."""
     return bool(_LOCAL_PATH.search(text))
 
 
 def redact(text: str) -> str:
+    """The text with each local path replaced by a mark."""
     return _LOCAL_PATH.sub("(local path)", text)

@@ -15,6 +15,8 @@ class Spread(Record):
 
 
 class TensorCoding(Record):
+    """How a quantized tensor's codes stand for real numbers."""
+
     dtype: str
     granularity: Literal["tensor", "channel", "block", "dynamic"]
     """`dynamic` where the model works the scale out at run time."""
@@ -35,6 +37,8 @@ class Requantization(Record):
 
 
 class LayerQuantization(Record):
+    """How one layer's input, weight, bias and output are quantized."""
+
     name: str
     op_type: str
     quantized: bool
@@ -52,6 +56,8 @@ class LayerQuantization(Record):
 
 
 class Quantization(Record):
+    """The scheme, how much of the model it covers, and each layer's part in it."""
+
     scheme: str
     """`none`, `qdq`, `qoperator`, `dynamic`, `weight_only` or `qonnx`. A mix is joined by `+`."""
     quantized_weight_share: float | None

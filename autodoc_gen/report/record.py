@@ -21,4 +21,5 @@ class Document(Record):
     schema_version: Literal[1] = 1
 
     def to_json(self) -> str:
+        """The text of its file."""
         return self.model_dump_json(indent=1) + "\n"

@@ -1,5 +1,6 @@
 """The report of one model."""
 
+import codecs
 import os
 from pathlib import Path
 from typing import Self
@@ -16,6 +17,8 @@ from autodoc_gen.report.structure import Architecture, DetectedBlock, RiskSignal
 
 
 class LlmSummary(Record):
+    """A summary that passed the fact check, and the LLM that wrote it."""
+
     text: str
     model: str
 
@@ -51,10 +54,11 @@ class Report(Document):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a report that was saved as JSON."""
         try:
-            return cls.model_validate_json(Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf"))
+            return cls.model_validate_json(Path(path).read_bytes().removeprefix(codecs.BOM_UTF8))
         except OSError as error:
             raise AutodocError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
         except ValidationError as error:
             first = error.errors()[0]
-            cause = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+            key = ".".join(map(str, first["loc"]))
+            cause = f"{key} {first['msg']}".strip()
             raise AutodocError(f"{path}: this is not a report ({cause}). Write one with --out-json.") from error

@@ -6,6 +6,8 @@ from autodoc_gen.report.structure import Severity
 
 
 class RiskKind(NamedTuple):
+    """The fixed words of one kind of risk signal."""
+
     severity: Severity
     title: str
     fires_on: str

@@ -5,6 +5,8 @@ from autodoc_gen.report.record import Document, Record
 
 
 class LayerError(Record):
+    """How far one layer's weights moved."""
+
     name: str
     op_type: str
     weights: int
@@ -27,12 +29,16 @@ class FirstValues(Record):
 
 
 class Prediction(Record):
+    """One of the likeliest classes or tokens."""
+
     index: int
     probability: float
     class_name: str | None
 
 
 class SimulatedOutputs(OutputDifference):
+    """How the outputs changed, with examples."""
+
     random_input: bool
     first_layer: FirstValues | None
     top_before: list[Prediction]
@@ -41,6 +47,8 @@ class SimulatedOutputs(OutputDifference):
 
 
 class Sensitivity(Record):
+    """The harm that one layer does."""
+
     name: str
     weights: int
     outputs: OutputDifference
@@ -48,6 +56,8 @@ class Sensitivity(Record):
 
 
 class Plan(Record):
+    """The layers to leave in float so that a budget is kept."""
+
     budget: str
     met: bool
     nodes_to_exclude: list[str]
@@ -58,6 +68,8 @@ class Plan(Record):
 
 
 class Simulation(Document):
+    """The result of one simulated format, or of one perturbation of the weights."""
+
     path: str
     format: str | None
     bits: int | None
@@ -80,6 +92,8 @@ class Simulation(Document):
 
 
 class FormatResult(Record):
+    """The error and the size in one format of the survey."""
+
     format_name: str
     """The format's name, which its widths share."""
     label: str

@@ -11,6 +11,8 @@ SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error")
 
 
 class DetectedBlock(Record):
+    """Nodes that form a known pattern, such as attention, with their costs."""
+
     name: str
     """Unique in the model: the type and a number."""
     type: str
@@ -32,6 +34,8 @@ class DetectedBlock(Record):
 
 
 class RiskSignal(Record):
+    """Something in the model that may cause trouble, and what to do about it."""
+
     id: str
     severity: Severity
     title: str

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 UNKNOWN = "not known"
+_ROUNDS_TO_1000 = 999.5
 
 
 def digits(value: float) -> str:
@@ -17,36 +18,50 @@ def _scaled(value: float | None, prefixes: Sequence[str]) -> str:
     if value is None:
         return UNKNOWN
     step = 0
-    while abs(value) >= 999.5 and step < len(prefixes) - 1:
-        value, step = value / 1000, step + 1
-    return f"{digits(value) if step or value != int(value) else int(value)} {prefixes[step]}".strip()
+    while abs(value) >= _ROUNDS_TO_1000 and step < len(prefixes) - 1:
+        value /= 1000
+        step += 1
+    is_exact = step == 0 and value == int(value)
+    figure = str(int(value)) if is_exact else digits(value)
+    return f"{figure} {prefixes[step]}".strip()
 
 
 def count(value: float | None) -> str:
+    """A count, such as `25.6 M`."""
     return _scaled(value, ("", "k", "M", "G", "T", "P"))
 
 
 def size(value: float | None) -> str:
+    """A number of bytes, such as `102 MB`."""
     return _scaled(value, ("B", "kB", "MB", "GB", "TB", "PB"))
 
 
 def duration(milliseconds: float | None) -> str:
+    """A time, such as `4.20 ms` or `1.50 s`."""
     if milliseconds is None:
         return UNKNOWN
-    return f"{digits(milliseconds / 1000)} s" if milliseconds >= 999.5 else f"{digits(milliseconds)} ms"
+    if milliseconds >= _ROUNDS_TO_1000:
+        return f"{digits(milliseconds / 1000)} s"
+    return f"{digits(milliseconds)} ms"
 
 
 def percent(share: float | None) -> str:
+    """A share from 0 to 1, such as `12.5%`. A tiny one never reads as none."""
     if share is None:
         return UNKNOWN
-    return "<0.1%" if 0 < share < 0.0005 else "100%" if share == 1 else f"{100 * share:.1f}%"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return "100%" if share == 1 else f"{100 * share:.1f}%"
 
 
 def shape(dims: Sequence[int | str | None] | None) -> str:
+    """A shape, such as `1×3×?×?`."""
     if dims is None:
         return UNKNOWN
     return "×".join("?" if dim is None else str(dim) for dim in dims) or "scalar"
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """A number with its noun, such as `1 layer` or `3 layers`."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"

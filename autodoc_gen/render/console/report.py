@@ -16,7 +16,8 @@ _TONES = {"info": "cyan", "warning": "yellow", "error": "bold red"}
 def _print_hardware(screen: Screen, report: Report) -> None:
     first = report.hardware_estimates
     screen.table(f"Estimates at batch {first.batch_size}", estimates_table(report))
-    if len(report.hardware_comparison) == 1 and first.complete and first.fits_in_vram:
+    one_device = len(report.hardware_comparison) == 1
+    if one_device and first.complete and first.fits_in_vram:
         low, high = map(units.duration, first.latency_range_ms)
         peak_share = units.percent(first.gpu_utilization)
         floor = units.duration(first.theoretical_latency_ms)
@@ -30,6 +31,7 @@ def _print_hardware(screen: Screen, report: Report) -> None:
 
 
 def print_devices(devices: Collection[Device]) -> None:
+    """Print a table for each class of device."""
     screen = Screen()
     screen.line("Peaks are dense, in TFLOPS or TOPS. `auto` finds this machine's own device.")
     for device_class in DEVICE_CLASSES.values():
@@ -46,7 +48,8 @@ def print_report(report: Report) -> None:
     screen.pairs([(tile.label, tile.value, tile.note) for tile in headline(report)])
     screen.line()
     if shapes := input_shapes(report):
-        screen.line(f"For {', '.join(f'{name} = {shape}' for name, shape in shapes)}.", indent=2)
+        listed = ", ".join(f"{name} = {shape}" for name, shape in shapes)
+        screen.line(f"For {listed}.", indent=2)
     for note in report.assumptions.notes:
         screen.line(note, "dim", 2)
     if not report.flop_counts.complete:

@@ -1,13 +1,16 @@
 """Prints text and tables in the terminal."""
 
+import rich.table
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
-from rich.table import Table as RichTable
 from rich.text import Text
 
 from autodoc_gen.render.markup.table import Table
 from autodoc_gen.render.markup.text import printable, shorten
+
+_PIPED_WIDTH = 120
+_WIDEST_CELL = 60
 
 
 class Screen:
@@ -16,7 +19,7 @@ class Screen:
     def __init__(self) -> None:
         self._console = Console(markup=False, highlight=False, emoji=False)
         if not self._console.is_terminal:
-            self._console.width = max(self._console.width, 120)
+            self._console.width = max(self._console.width, _PIPED_WIDTH)
 
     def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
         """Print a line in one of Rich's styles. An indented one wraps at its indent."""
@@ -36,20 +39,20 @@ class Screen:
         if not table.rows:
             return
         self.heading(title)
-        shown = RichTable(
+        shown = rich.table.Table(
             box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", padding=(0, 1, 0, 2), collapse_padding=True
         )
         for heading, numeric in zip(table.headings, table.numeric, strict=True):
             shown.add_column(Text(printable(heading)), justify="right" if numeric else "left", overflow="fold")
         for row in table.rows[:most]:
-            shown.add_row(*(Text(shorten(printable(cell.text), 60)) for cell in row))
+            shown.add_row(*(Text(shorten(printable(cell.text), _WIDEST_CELL)) for cell in row))
         self._console.print(shown)
         if most and len(table.rows) > most:
             self.line(f"and {len(table.rows) - most} more", "dim", 2)
 
     def pairs(self, rows: list[tuple[str, str, str]]) -> None:
         """A label, a value and a remark on each line."""
-        grid = RichTable.grid(padding=(0, 0, 0, 2), pad_edge=True)
+        grid = rich.table.Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
         for justify in ("left", "right", "left"):
             grid.add_column(justify=justify)
         for label, value, remark in rows:

@@ -32,5 +32,9 @@ _THEME = f"<style>:root{{color:{INK}}}@media (prefers-color-scheme:dark){{:root{
 
 def themed(svg: str, standalone: bool = True) -> str:
     """An SVG that follows light and dark: by its own rule as a file, or by the page's colour when inlined."""
-    head, _, body = svg[svg.index("<svg") :].replace(INK, "currentColor").partition(">")
-    return f"{head}>{_THEME * standalone}{body}"
+    without_prolog = svg[svg.index("<svg") :]
+    recoloured = without_prolog.replace(INK, "currentColor")
+    if not standalone:
+        return recoloured
+    opening_tag, _, body = recoloured.partition(">")
+    return f"{opening_tag}>{_THEME}{body}"

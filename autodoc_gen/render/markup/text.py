@@ -8,9 +8,17 @@ from typing import Any
 from markupsafe import Markup
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-# What HTML, Markdown, its usual extensions or a template engine would act on. An underscore inside a word is safe.
+# What HTML, Markdown, its usual extensions or a template engine would act on.
 _ACTIVE = re.compile(
-    r"""[&<>"'`*\[\]{}|\\#~$^@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|([=+!])(?=\1)|(?<=www)\.|^[-+=:]|(?<=^\d)[.)](?=\s)"""
+    r"""[&<>"'`*\[\]{}|\\#~$^@]
+        | (?<![^\W_])_ | _(?![^\W_])  # an underscore at the edge of a word
+        | :(?=\S)                     # an emoji, or the scheme of a link
+        | ([=+!])(?=\1)               # marks, keys and admonitions
+        | (?<=www)\.                  # a bare link
+        | ^[-+=:]                     # a bullet, a heading's underline or a definition
+        | (?<=^\d)[.)](?=\s)          # a numbered item
+    """,
+    re.VERBOSE,
 )
 
 
@@ -24,8 +32,13 @@ def escape(value: Any) -> Markup:
     if isinstance(value, Markup):
         return value
     text = str(value)
-    edges = (" " * text.startswith(" "), " " * (text.endswith(" ") and bool(text.strip())))
-    return Markup(_ACTIVE.sub(lambda match: f"&#{ord(match[0])};", printable(text)).join(edges))
+    escaped = _ACTIVE.sub(lambda match: f"&#{ord(match[0])};", printable(text))
+    # `printable` strips the spaces that set a value apart from its neighbours in a template.
+    if text.startswith(" "):
+        escaped = f" {escaped}"
+    if text.endswith(" ") and text.strip():
+        escaped = f"{escaped} "
+    return Markup(escaped)
 
 
 def code_span(text: str) -> Markup:
@@ -44,12 +57,16 @@ def dot_text(text: str, most: int = 44) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """Names differ at their ends, so the middle goes."""
-    return text if len(text) <= most else f"{text[: most // 3]}…{text[most // 3 + 1 - most :]}"
+    """At most `most` characters. Names differ at their ends, so the middle goes."""
+    if len(text) <= most:
+        return text
+    head = most // 3
+    tail = most - head - 1
+    return f"{text[:head]}…{text[-tail:]}"
 
 
 def csv_cell(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """A value for a CSV file. Text that starts like a formula is quoted, or a spreadsheet would run it."""
     if not isinstance(value, str):
         return value
     text = printable(value)
