@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from autodoc_gen.analysis.copies import find_copies
+from autodoc_gen.errors import some
 from autodoc_gen.graph import dtypes, ops
+from autodoc_gen.graph.logical.unstored import Unstored, find_unstored
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.classical import attribute_length
 from autodoc_gen.graph.stored import Stored
 from autodoc_gen.report.costs import ParamCounts
+from autodoc_gen.report.units import plural
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,24 @@ def count_parameters(view: View) -> Parameters:
     originals = [parameter for tensor, parameter in parameters.items() if tensor not in copies]
     total = sum(by_node.values())
     unique = total - sum(parameters[tensor].elements for tensor in copies)
-    statistics = sum(parameter.elements for parameter in originals if parameter.statistic)
-    counts = ParamCounts(total=total, unique=unique, trainable=unique - statistics)
+    fixed = sum(parameter.elements for parameter in originals if parameter.fixed)
+    reasons = list(_reasons(find_unstored(view)))
+    counts = ParamCounts(total=total, unique=unique, trainable=unique - fixed, complete=not reasons, reasons=reasons)
     largest_first = dict(sorted(bytes_by_type.items(), key=lambda item: (-item[1], item[0])))
     return Parameters(counts, by_node, bytes_by_node, largest_first, copies)
+
+
+def _reasons(unstored: Unstored) -> Iterator[str]:
+    """A sentence for each kind of weight that cannot be counted."""
+    if unstored.compiled:
+        nodes = some((f"'{node.name}' ({node.op_type})" for node in unstored.compiled), 2)
+        yield f"Weights are held by {nodes} in a form that cannot be read. Inspect the model that this was made from."
+    if unstored.inputs:
+        names = some((f"'{name}'" for name in unstored.inputs), 3)
+        yield f"Weights are passed in as inputs ({names}), and not stored. Export the model with its parameters."
+    if unstored.placeholders:
+        weights = plural(len(unstored.placeholders), "weight tensor")
+        yield f"One repeated value stands in for {weights}. Inspect the model with its real weights."
 
 
 def _packed_types(view: View) -> dict[Stored | None, str]:

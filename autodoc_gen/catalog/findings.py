@@ -77,6 +77,7 @@ def _catalog_row(data: SiteData) -> CatalogModel:
         architecture_type=report.architecture_type,
         precision=report.precision,
         params=report.param_counts.total,
+        params_complete=report.param_counts.complete,
         macs=report.flop_counts.macs,
         flops=report.flop_counts.total,
         complete=report.flop_counts.complete,

@@ -38,10 +38,12 @@ def judge(report: Report, budgets: Budgets, baseline: Report | None, fail_on: Se
 def _limits(report: Report, budgets: Budgets) -> Iterator[Outcome]:
     estimate = report.hardware_estimates
     complete = report.flop_counts.complete
-    memory = _Figure(f"Memory on {estimate.device}", 1e9 * estimate.vram_required_gb, units.size, complete)
+    params = report.param_counts
+    memory_is_known = complete and params.complete
+    memory = _Figure(f"Memory on {estimate.device}", 1e9 * estimate.vram_required_gb, units.size, memory_is_known)
     latency = _Figure(f"Latency on {estimate.device}", estimate.estimated_latency_ms, units.duration, complete)
     for figure, limit in (
-        (_Figure("Parameters", report.param_counts.total, units.count), budgets.max_params),
+        (_Figure("Parameters", params.total, units.count, params.complete), budgets.max_params),
         (_Figure("MACs", report.flop_counts.macs, units.count, complete), budgets.max_macs),
         (_Figure("File size", report.metadata.total_bytes, units.size), budgets.max_file_size),
         (memory, budgets.max_vram),
@@ -62,7 +64,7 @@ def _within(figure: _Figure, limit: float) -> Outcome:
         found = f"{figure.value:,.10g}"
         allowed = f"{limit:,.10g}"
     if not figure.complete:
-        found = f"at least {found}"
+        found = f"at least {found}" if figure.value else units.UNKNOWN
     if figure.value > limit:
         return Outcome(check=figure.name, passed=False, text=f"{found} is over the budget of {allowed}")
     if not figure.complete:
@@ -72,7 +74,10 @@ def _within(figure: _Figure, limit: float) -> Outcome:
 
 
 def _growth(report: Report, baseline: Report, most: float) -> Iterator[Outcome]:
-    yield _grown("parameters", baseline.param_counts.total, report.param_counts.total, units.count, most)
+    if report.param_counts.complete and baseline.param_counts.complete:
+        yield _grown("parameters", baseline.param_counts.total, report.param_counts.total, units.count, most)
+    else:
+        yield Outcome(check="Growth in parameters", passed=False, text="cannot be compared: a count is incomplete")
     same_shapes = list(report.assumptions.input_shapes.values()) == list(baseline.assumptions.input_shapes.values())
     if same_shapes and report.flop_counts.complete and baseline.flop_counts.complete:
         yield _grown("MACs", baseline.flop_counts.macs, report.flop_counts.macs, units.count, most)

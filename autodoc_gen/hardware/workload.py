@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
+from autodoc_gen.analysis.blocks.tree import find_blocks
 from autodoc_gen.analysis.kernels import find_kernels, float_precision
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.config.precision import Precision
@@ -54,7 +55,13 @@ def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block
 
     def kernels_at(sizes: dict[str, int]) -> KernelColumns | None:
         varied = binder.vary(binding, sizes)
-        return _kernel_columns(binder, view, varied, blocks) if varied else None
+        if varied is None:
+            return None
+        if varied.taken_branches == view.taken:
+            return _kernel_columns(binder, view, varied, blocks)
+        # A decoder may have one branch for the prompt and another for each further token.
+        other_view = View(view.flow, varied.taken_branches)
+        return _kernel_columns(binder, other_view, varied, find_blocks(other_view, varied))
 
     call = _kernel_columns(binder, view, binding, blocks)
     weights, packed_bytes = _held_weights(view, call, parameters)

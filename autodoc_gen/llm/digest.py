@@ -3,6 +3,7 @@
 import re
 
 from autodoc_gen.report import units
+from autodoc_gen.report.costs import ParamCounts
 from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.report import Report
 
@@ -20,7 +21,7 @@ def digest(report: Report) -> str:
     facts = {
         "What it is": report.description if report.architecture_type != "other" else "a graph of no common kind",
         "Input shapes": ", ".join(list(shapes)[:_MOST_SHAPES]),
-        "Parameters": f"{units.count(report.param_counts.total)} ({report.param_counts.total})",
+        "Parameters": _parameters(report.param_counts),
         "Weight type": _weight_type(report.precision or ""),
         "Quantization": report.quantization.scheme,
         "Weights quantized": units.percent(quantized_share) if quantized_share else "",
@@ -34,6 +35,12 @@ def digest(report: Report) -> str:
     for estimate in _few(report.hardware_comparison):
         facts[f"Estimate on {estimate.device_name}"] = _speed(estimate, compute.complete)
     return "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
+
+
+def _parameters(counts: ParamCounts) -> str:
+    if not (counts.total or counts.complete):
+        return units.UNKNOWN
+    return _bounded(f"{units.count(counts.total)} ({counts.total})", counts.complete)
 
 
 def _weight_type(precision: str) -> str:

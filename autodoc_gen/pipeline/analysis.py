@@ -39,8 +39,8 @@ class Analysis:
         # A file's name may hold bytes that are no text, which JSON cannot carry.
         self.shown_path = (shown_path or str(self.model.path)).encode(errors="replace").decode()
         self.binder = Binder(self.model)
-        self.view = View(self.binder.flow)
         self.binding, run_notices = bind(self.binder, options)
+        self.view = View(self.binder.flow, self.binding.taken_branches)
         absent = [absent_weights_notice(self.model.absent_files)] if self.model.absent_files else []
         self.notices = (*absent, *run_notices)
         """What went wrong in loading and binding, without stopping either."""
@@ -97,7 +97,7 @@ class Analysis:
         contents = inventory.graph_summary(view)
         kind = architecture.classify(view, self.blocks)
         inputs = inventory.ports(model, binding, model.graph.inputs)
-        has_cache = bool(self.binder.caches)
+        has_cache = any(layer.is_input and layer.users and layer.output in self.binder.caches for layer in view.layers)
         return Report(
             metadata=inventory.metadata(model, self.shown_path),
             assumptions=Assumptions(

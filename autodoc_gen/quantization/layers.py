@@ -176,7 +176,7 @@ def quant_layers(view: View, binding: Binding) -> list[QuantLayer]:
     """Every layer that computes or looks up, once for each of its weights."""
     constants = ConstantValues(view.flow, binding)
     found = []
-    for layer in view.layers:
+    for layer in view.all_layers:
         if layer.node and layer.family not in ("view", "control"):
             weights: list[Weight | None] = [*layer.weights] or [None]
             for number, weight in enumerate(weights, 1):

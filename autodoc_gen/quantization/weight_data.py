@@ -11,6 +11,7 @@ from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.facts import Fact
 from autodoc_gen.graph.logical.encoding import Encoding, StoredForm, encoding_of
+from autodoc_gen.graph.logical.steps import SpelledScale
 from autodoc_gen.graph.logical.weights import Weight
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.stored import CHUNK
@@ -145,9 +146,33 @@ def _read_converted(constants: ConstantValues, weight: Weight, encoding: Encodin
 def _read_cast(constants: ConstantValues, weight: Weight, encoding: Encoding, out_axis: int) -> WeightData:
     scale = constants.value(encoding.scale) if encoding.scale else np.ones((), np.float32)
     zero = constants.optional(encoding.zero)
+    if encoding.spelled:
+        scale, zero = _as_scale_and_zero(encoding.spelled, scale, zero)
     data = _open(constants, encoding, out_axis)
+    return replace(data, coding=_broadcast_coding(weight, data.shape, scale, zero))
+
+
+def _as_scale_and_zero(spelled: SpelledScale, factor: Array, shift: Array | None) -> tuple[Array, Array | None]:
+    """The two constants of a spelled-out dequantization, as DequantizeLinear would take them."""
+    with np.errstate(all="ignore"):  # a bad scale is reported as a risk
+        scale = np.asarray(1 / factor.astype(np.float32)) if spelled.divides else factor
+        if shift is None or not spelled.adds_minimum:
+            return scale, shift
+        if np.any((scale == 0) & (shift != 0)):
+            raise Undecodable("it has a minimum with a scale of 0, which no zero point can stand for")
+        return scale, np.where(shift == 0, 0, -shift.astype(np.float32) / scale)
+
+
+def _broadcast_coding(weight: Weight, shape: tuple[int, ...], scale: Array, zero: Array | None) -> Coding:
+    """The coding by scales that are shaped to broadcast over the codes."""
+    if weight.precision == dtypes.name(0):
+        raise Undecodable("the type of its codes is not known")
+    dtype = dtypes.code(weight.precision)
     widest = zero if zero is not None and zero.size > scale.size else scale
-    return replace(data, coding=coding(constants.dtype(encoding.codes), scale, zero, broadcast_axis(widest)))
+    varying_axes = sum(size > 1 for size in widest.shape)
+    if varying_axes > 1 and widest.shape == (*shape[:-1], 1):  # the last axis holds one block
+        return coding(dtype, scale, zero, len(shape) - 1, block=shape[-1])
+    return coding(dtype, scale, zero, broadcast_axis(widest))
 
 
 def _read_packed(constants: ConstantValues, weight: Weight, encoding: Encoding, out_axis: int) -> WeightData:
@@ -180,13 +205,21 @@ def _read_scaled(constants: ConstantValues, weight: Weight, encoding: Encoding, 
 
 
 def _read_looked_up(constants: ConstantValues, weight: Weight, encoding: Encoding, out_axis: int) -> WeightData:
-    assert encoding.decoder
+    table = encoding.table
+    assert table
     data = _open(constants, encoding, out_axis)
-    declared = constants.converter(encoding.decoder)
+    scale = constants.value(encoding.scale)
+    zero = constants.optional(encoding.zero)
+    if table.by_row:
+        declared = _broadcast_coding(weight, data.shape, scale, zero)
+        if declared.granularity == "channel" and declared.scale is not None and declared.scale.ndim == 1:
+            declared = replace(declared, axis=out_axis)
+        return replace(data, coding=declared)
+    declared = constants.converter(table.decoder) if table.decoder else _broadcast_coding(weight, (), scale, zero)
     if declared.granularity == "tensor":
         return replace(data, coding=declared)
     rank = len(constants.binding.fact(weight.node.outputs[0]).shape or ())
-    scales_columns = declared.granularity == "channel" and declared.axis in (-1, rank - 1)
+    scales_columns = declared.granularity == "channel" and declared.axis in (-1, rank - 1) and not table.moved
     picks_rows = out_axis == 0 and len(data.shape) > 1
     if not (scales_columns and picks_rows):
         raise Undecodable("its rows are dequantized after the look-up, with more than one scale")

@@ -19,6 +19,8 @@ class CatalogModel(Record):
     architecture_type: Architecture | None = None
     precision: str | None = None
     params: int | None = None
+    params_complete: bool | None = None
+    """If false, `params` is a lower bound."""
     macs: int | None = None
     flops: int | None = None
     complete: bool | None = None

@@ -11,6 +11,7 @@ class ModelFigures(Record):
     scheme: str
     size_bytes: int
     params: int
+    params_complete: bool = True
     macs: int
     complete: bool
     peak_activation_bytes: int | None

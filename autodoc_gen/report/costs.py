@@ -11,7 +11,11 @@ class ParamCounts(Record):
     unique: int
     """Without second copies of a matrix."""
     trainable: int
-    """`unique` without running statistics."""
+    """`unique` without running statistics and the constant tables that the graph shows, such as rotary's."""
+    complete: bool = True
+    """If false, the model has weights that it does not store as tensors, and all three are lower bounds."""
+    reasons: list[str] = []
+    """Where those weights are, and what would mend it."""
 
 
 class FlopCounts(Record):

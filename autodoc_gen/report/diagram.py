@@ -36,6 +36,8 @@ class Edge(Record):
     target: str
     side: bool = False
     """It carries a mask, positions or a cache, not the main signal."""
+    ahead_of_sum: bool = False
+    """It leaves a box that has a `skip` from the box itself, as a cache does, and not from the addition after it."""
 
 
 class Group(Record):

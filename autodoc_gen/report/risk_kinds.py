@@ -20,7 +20,7 @@ KINDS = {
     "non_finite_weights": RiskKind(
         "error",
         "NaN or infinite weights",
-        "a parameter that holds NaN or infinity; an additive mask's minus infinity is not a finding",
+        "a parameter that holds NaN or infinity; an infinity that only serves as a mask or a bound is not a finding",
         "They spread to every output that they touch.",
         "Export from a checkpoint saved before training diverged.",
     ),

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from autodoc_gen.analysis.ranges import Range
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.flow import Origin
+from autodoc_gen.graph.logical.uses import Use, final_uses
+from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.stored import Stored
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
@@ -16,13 +18,38 @@ _SMALL_FILL_BYTES = 1 << 20
 
 
 def _offenders(subject: Subject, test: Callable[[Range], bool]) -> list[Stored]:
-    return [tensor for tensor, span in subject.ranges.items() if test(span) and not _is_mask(subject, tensor)]
+    suspects = {tensor for tensor, span in subject.ranges.items() if test(span)}
+    names = subject.view.model.stored.items()
+    return list(dict.fromkeys(t for name, t in names if t in suspects and not _is_mask_or_bound(subject, name, t)))
 
 
-def _is_mask(subject: Subject, tensor: Stored) -> bool:
-    """Zeros and one huge negative, added or selected, are an attention mask."""
-    owner = subject.view.roles.parameters[tensor].owner
-    return subject.ranges[tensor].high <= 0 and ops.of(owner).family in ("elementwise", "movement")
+def _is_mask_or_bound(subject: Subject, name: str, tensor: Stored) -> bool:
+    """Whether a tensor's huge or infinite values are meant, by every use that is made of it. A NaN never is."""
+    span = subject.ranges[tensor]
+    uses = list(final_uses(subject.view.flow, name))
+    return bool(uses) and not math.isnan(span.low) and all(_takes_extremes(subject, use, span) for use in uses)
+
+
+def _takes_extremes(subject: Subject, use: Use, span: Range) -> bool:
+    op = ops.of(use.node)
+    is_filler = op.family == "movement" and span.low == span.high
+    if op.picks or use.at in op.tables or is_filler:
+        return True
+    takes_mask = op.family in ("elementwise", "movement") or (op.family == "attention" and use.at > 2)
+    if not takes_mask:
+        return False
+    if span.high <= 0:  # zeros and a huge negative are an attention mask
+        return True
+    # A mask may share its tensor with a bias, or be subtracted. What matters then is that a score is ruled out.
+    layer = subject.view.layer_of.get(use.node)
+    is_subtracted = layer is not None and layer.op == "Sub" and use.at == 1
+    only_lowers = span.low > -_FP16_MAX if is_subtracted else span.high < _FP16_MAX
+    return only_lowers and (op.family == "attention" or _feeds_only_choices(subject, use.node))
+
+
+def _feeds_only_choices(subject: Subject, node: Node) -> bool:
+    readers = [ops.of(use.node) for use in final_uses(subject.view.flow, node.outputs[0])]
+    return bool(readers) and all(op.picks or op.weighs_scores for op in readers)
 
 
 def _finding(subject: Subject, tensors: list[Stored], text: str) -> Finding | None:

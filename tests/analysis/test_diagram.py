@@ -59,15 +59,16 @@ def test_a_position_bias_gets_no_box_of_its_own():
     assert labels(pictures(net.model(x))["overview"]) == ["Attention", "Feed-forward (ReLU)"]
 
 
-def test_plumbing_is_left_out_and_subgraphs_are_shown():
+def test_plumbing_is_left_out_and_the_branch_that_runs_is_shown():
     net, branches = Net(), [Net(), Net()]
     x = net.input("x", ["batch", 4])
     then, other = branches[0].graph(branches[0].Relu(x)), branches[1].graph(branches[1].Tanh(x))
     y = net.If(net.input("flag", [], "bool"), then_branch=then, else_branch=other)
     shape = net.Concat(net.Shape(x, end=1), np.array([2, 2]), axis=0)
     whole = pictures(net.model(net.Reshape(y, shape)))["operators"]
-    assert sorted(labels(whole)) == ["If", "Relu", "Reshape", "Tanh"]
-    assert sorted(group.label for group in whole.groups) == ["If: else branch", "If: then branch"]
+    assert sorted(labels(whole)) == ["Relu", "Reshape"]
+    assert [group.label for group in whole.groups] == ["If: then branch"]
+    assert len(whole.edges) == 3  # from the input, between the two, and to the output
 
 
 def shapeless(count):

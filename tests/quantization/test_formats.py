@@ -8,7 +8,7 @@ from nets import Net, run
 from onnx import TensorProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from autodoc_gen import AutodocError, extract_layer_params, extract_weight_tensors, inspect_model
+from autodoc_gen import extract_layer_params, extract_weight_tensors, inspect_model
 
 K, N = 40, 6
 EYE, MS = np.eye(K, dtype="float32"), {"domain": "com.microsoft"}
@@ -237,10 +237,9 @@ def test_embedding_dequantized_after_the_look_up(form):
     )
     if form == "rows":
         model = net.model(net.DequantizeLinear(rows, *(net.Gather(each, ids) for each in coding), axis=0))
-        with pytest.raises(AutodocError, match="cannot be decoded"):
-            decoded(model)
     else:
-        check(net.model(net.DequantizeLinear(rows, *coding, axis=-1)), "uint8", ids=np.arange(K))
+        model = net.model(net.DequantizeLinear(rows, *coding, axis=-1))
+    check(model, "uint8", ids=np.arange(K))
 
 
 def n_bits(bits, zero, order=False, flat=False):

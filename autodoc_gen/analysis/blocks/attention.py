@@ -8,7 +8,7 @@ from autodoc_gen.analysis.blocks.block import Block, Details, is_softmax, multip
 from autodoc_gen.analysis.blocks.masks import is_causal
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.facts import Mismatch, Unknown
-from autodoc_gen.graph.logical.layers import Layer, between, ordered
+from autodoc_gen.graph.logical.layers import Layer, between, fork, ordered
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binding
 
@@ -32,7 +32,7 @@ def find_attention(view: View, binding: Binding) -> Iterator[Block]:
         holds_projections = bool(layer.weights)
         feeding = [] if holds_projections else _feeding(core, learnt)
         layers = ordered([*feeding, *core, *_output_projection(core[-1])])
-        details["cross"] = _is_cross(feeding)
+        details["cross"] = _is_cross(feeding) or _is_given_its_keys(view, core[0], learnt)
         if "heads" in details:
             heads = details["heads"]
             if details.get("kv_heads", heads) == heads:
@@ -81,7 +81,7 @@ def _feeding(core: list[Layer], learnt: set[Layer]) -> list[Layer]:
         _, layer = heapq.heappop(latest_first)
         if layer in inside or layer not in learnt or layer.family == "embedding":
             continue
-        if not inside.issuperset(layer.users):
+        if not all(user in inside or _only_hands_out(user) for user in layer.users):
             continue
         inside.add(layer)
         found.append(layer)
@@ -89,6 +89,17 @@ def _feeding(core: list[Layer], learnt: set[Layer]) -> list[Layer]:
             for source in layer.inputs:
                 heapq.heappush(latest_first, (-source.index, source))
     return found if any(layer.linear for layer in found) else []
+
+
+def _only_hands_out(layer: Layer) -> bool:
+    """It only arranges keys or values as an output of the model, for a later call's cache."""
+    for _ in range(_MOST_STEPS):
+        if layer.family not in ("view", "movement") or len(layer.inputs) != 1 or len(layer.users) > 1:
+            return False
+        if not layer.users:
+            return layer.is_output
+        layer = layer.users[0]
+    return False
 
 
 def _output_projection(last: Layer) -> list[Layer]:
@@ -118,6 +129,18 @@ def _is_cross(feeding: list[Layer]) -> bool:
     """
     sources = {_before_views(source) for layer in feeding if layer.linear for source in layer.inputs}
     return len({_earliest_among(source, sources) for source in sources}) > 1
+
+
+def _is_given_its_keys(view: View, scores: Layer, learnt: set[Layer]) -> bool:
+    """Whether the keys come from an input of their own, with nothing appended: another sequence's, projected before."""
+    node = scores.node
+    if node is None or scores.weights:
+        return False
+    queries, keys = (view.source_of(ops.of(node).operand_value(node, operand)) for operand in (0, 1))
+    if queries is None or keys is None:
+        return False
+    is_appended_to_cache = any(map(node.input, ops.of(node).cache))
+    return queries in learnt and keys not in learnt and not is_appended_to_cache and fork(queries, keys) is None
 
 
 def _earliest_among(layer: Layer, sources: set[Layer]) -> Layer:

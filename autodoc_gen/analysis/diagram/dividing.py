@@ -1,13 +1,15 @@
 """Divides layers into units: the things that get a box in a picture of blocks."""
 
+import re
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from autodoc_gen.analysis.blocks.block import Block, main_family, short_name
 from autodoc_gen.graph.logical.layers import Layer, ordered
-from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.report.families import Family
 
+_MOST_ALIKE_PORTS = 3
 _NOTABLE_FAMILIES = ("pooling", "trees", "unknown", "convolution")
 
 
@@ -31,23 +33,19 @@ class Unit:
     """It is an input of the model."""
 
 
-def divide(view: View, binding: Binding, layers: list[Layer], blocks: list[Block], caches: set[str]) -> list[Unit]:
+def divide(binding: Binding, layers: list[Layer], blocks: list[Block], caches: set[str]) -> list[Unit]:
     """Units that hold each of the layers once, in order. The inputs named in `caches` share one."""
     unit_of: dict[Layer, Unit] = {}
-    for unit in _idle_branches(view, binding, layers):
-        unit_of |= dict.fromkeys(unit.layers, unit)
     for block in blocks:
         if unit_of.keys().isdisjoint(block.layers):
             unit_of |= dict.fromkeys(block.layers, _block_unit(binding, block))
     constant = _worked_out_from_constants(layers) - unit_of.keys()
-    cache_unit = None
+    shared_ports = _shared_ports(binding, layers, caches)
     for layer in layers:
         if layer in unit_of or layer in constant:
             continue
-        if layer.is_input and layer.output in caches:
-            if cache_unit is None:
-                cache_unit = Unit("KV cache", "view", [], layer, caption=f"{len(caches)} tensors", port=True)
-            unit = cache_unit
+        if layer in shared_ports:
+            unit = shared_ports[layer]
         else:
             unit = _unit_for(layer, [unit_of[source] for source in ordered(layer.inputs) if source in unit_of])
         unit.layers.append(layer)
@@ -56,6 +54,26 @@ def divide(view: View, binding: Binding, layers: list[Layer], blocks: list[Block
         unit_of[layer] = unit_of[layer.users[0]]
         unit_of[layer].layers.append(layer)
     return sorted(set(unit_of.values()), key=lambda unit: unit.last.index)
+
+
+def _shared_ports(binding: Binding, layers: list[Layer], caches: set[str]) -> dict[Layer, Unit]:
+    """One unit for the KV cache, and one for each set of numbered inputs of one shape, such as an encoder's keys."""
+    inputs = [layer for layer in layers if layer.is_input]
+    cached = [layer for layer in inputs if layer.output in caches]
+    ports = {}
+    if cached:
+        unit = Unit("KV cache", "view", [], cached[0], caption=f"{len(caches)} tensors", port=True)
+        ports = dict.fromkeys(cached, unit)
+    alike: dict[Hashable, list[Layer]] = {}
+    for layer in inputs:
+        if layer not in ports:
+            stem = re.split(r"\d", layer.output)[0]
+            alike.setdefault((stem, binding.fact(layer.output).shape), []).append(layer)
+    for first, *others in alike.values():
+        if len(others) >= _MOST_ALIKE_PORTS:
+            unit = Unit(first.output, "view", [], first, caption=f"and {len(others)} more", port=True)
+            ports |= dict.fromkeys([first, *others], unit)
+    return ports
 
 
 def _block_unit(binding: Binding, block: Block) -> Unit:
@@ -99,22 +117,6 @@ def _worked_out_from_constants(layers: list[Layer]) -> set[Layer]:
         if layer.node and not layer.weights and used_inside and constant.issuperset(layer.inputs):
             constant.add(layer)
     return constant
-
-
-def _idle_branches(view: View, binding: Binding, layers: list[Layer]) -> list[Unit]:
-    """A branch that does not run has no shapes to show, so it is one box."""
-    units = []
-    for layer in layers:
-        node = layer.node
-        if not node or layer.plain.control != "branch" or not binding.work(node).runs:
-            continue
-        for name, branch in node.subgraphs.items():
-            inside = view.layers_in(branch)
-            runs = any(binding.work(inner).runs for inner in branch.nodes)
-            if not runs and any(step.weights for step in inside):
-                label = name.replace("_", " ").capitalize()
-                units.append(Unit(label, "control", inside, inside[-1], f"{node.name} {name}", caption="not run"))
-    return units
 
 
 def _caption(block: Block) -> str:

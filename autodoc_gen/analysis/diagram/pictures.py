@@ -43,9 +43,9 @@ class Painter:
 
     def paint(self) -> list[Picture]:
         """The overview, then everything that it opens into, then the whole model in more detail where that fits."""
-        layers = self._view.layers
+        layers = _layers_to_draw(self._view)
         self._paint_units(_Frame("overview", "Overview", None), layers, self._outermost)
-        units = divide(self._view, self._binding, layers, self._outermost, self._caches)
+        units = divide(self._binding, layers, self._outermost, self._caches)
         if len(self._pictures["overview"].boxes) < len(units) <= _MOST_OPERATORS:
             unfolded = [Run([[unit]]) for unit in units]
             sketch = self._sketcher.units(unfolded, self._pictures_showing(units))
@@ -76,7 +76,7 @@ class Painter:
         return {unit: showing[unit.last.name] for unit in units if unit.last.name in showing and not unit.port}
 
     def _paint_units(self, frame: _Frame, layers: list[Layer], blocks: list[Block]) -> None:
-        runs = fold(divide(self._view, self._binding, layers, blocks, self._caches), self._binding, _FOLD_BEYOND)
+        runs = fold(divide(self._binding, layers, blocks, self._caches), self._binding, _FOLD_BEYOND)
         if count_boxes([run for run in runs if not run.port]) > _MERGE_BEYOND:
             runs = fold(merge(runs, self._binding, blocks), self._binding, _FOLD_BEYOND)
         self._keep(frame, Sketch())  # it takes its place now, ahead of the pictures that it opens into
@@ -112,3 +112,15 @@ class Painter:
         self._keep(frame, self._sketcher.stretches(stretches))
         for stretch in stretches:
             self._paint_operators(_Frame(stretch.id, f"{frame.title} · {stretch.label}", frame.id), stretch.nodes)
+
+
+def _layers_to_draw(view: View) -> list[Layer]:
+    """Those that run, without the ones that only choose a branch or only feed one that is not taken."""
+    left_out: set[Layer] = set()
+    for layer in reversed(view.layers):
+        if layer.is_output or layer.weights or not left_out.issuperset(layer.users):
+            continue
+        readers = (node for node, _ in view.flow.readers.get(layer.output, ()))
+        if layer.users or any(node in view.taken or node in view.idle for node in readers):
+            left_out.add(layer)
+    return [layer for layer in view.layers if layer not in left_out]

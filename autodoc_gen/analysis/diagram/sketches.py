@@ -9,7 +9,7 @@ from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.analysis.diagram.dividing import Unit
 from autodoc_gen.analysis.diagram.folding import Run
 from autodoc_gen.graph import ops
-from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.graph.logical.layers import Layer, between
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.shapes.bind import Binding
@@ -42,6 +42,14 @@ class _Place(NamedTuple):
     box: str
     run: int
     repeat: int
+    unit: Unit
+
+
+class _Exit(NamedTuple):
+    """Where an output of the model leaves a picture."""
+
+    box: str
+    ahead_of_sum: bool = False
 
 
 class Sketcher:
@@ -76,10 +84,11 @@ class Sketcher:
                 box = f"b{number}_{position}"
                 sketch.boxes.append(self._unit_box(box, repeats, group, opens.get(repeats[0])))
                 for repeat, unit in enumerate(repeats):
-                    places |= dict.fromkeys(unit.layers, _Place(box, number, repeat))
+                    places |= dict.fromkeys(unit.layers, _Place(box, number, repeat, unit))
         sketch.edges = _edges_between(places, ports={box.id for box in sketch.boxes if box.kind == "port"})
         sources = {output: self._view.source_of(output) for output in self._view.model.graph.outputs}
-        self._add_outputs(sketch, {output: places[layer].box for output, layer in sources.items() if layer in places})
+        exits = {output: _exit(layer, places[layer]) for output, layer in sources.items() if layer and layer in places}
+        self._add_outputs(sketch, exits)
         sketch.edges = _thinned(sketch.edges)
         return sketch
 
@@ -123,8 +132,8 @@ class Sketcher:
             label = value if value in graph.inputs else "in"
             sketch.boxes.append(Box(id=port, kind="port", label=label, family="view", shapes=self._shapes([value])))
         made_in = {value: box for node, box in box_of.items() for value in node.outputs}
-        outputs = [value for value in graph.outputs if value in made_in][:MOST_PORTS]
-        self._add_outputs(sketch, {value: made_in[value] for value in outputs})
+        outputs = [value for value in graph.outputs if self._view.made_as(value) in made_in][:MOST_PORTS]
+        self._add_outputs(sketch, {value: _Exit(made_in[self._view.made_as(value)]) for value in outputs})
         distinct_edges = {(edge.source, edge.target): edge for edge in sketch.edges}
         return Sketch(sketch.boxes, list(distinct_edges.values()), list(groups.values()))
 
@@ -171,17 +180,18 @@ class Sketcher:
                     pairs.append((box_of[producer], box))
         return Sketch(boxes, [Edge(source=source, target=target) for source, target in dict.fromkeys(pairs)])
 
-    def _add_outputs(self, sketch: Sketch, box_of_output: dict[str, str]) -> None:
-        """One port for the outputs of each box."""
-        by_box: dict[str, list[str]] = {}
-        for output, box in box_of_output.items():
-            by_box.setdefault(box, []).append(output)
-        for box, outputs in list(by_box.items())[: 2 * MOST_PORTS]:
-            port = f"o{box}"
+    def _add_outputs(self, sketch: Sketch, exits: dict[str, _Exit]) -> None:
+        """One port for the outputs that leave at each place."""
+        by_exit: dict[_Exit, list[str]] = {}
+        for output, place in exits.items():
+            by_exit.setdefault(place, []).append(output)
+        for (box, ahead_of_sum), outputs in list(by_exit.items())[: 2 * MOST_PORTS]:
+            port = f"k{box}" if ahead_of_sum else f"o{box}"
             more = f"and {len(outputs) - 1} more" if len(outputs) > 1 else ""
             shapes = self._shapes(outputs[:1])
             sketch.boxes.append(Box(id=port, kind="port", label=outputs[0], family="view", shapes=shapes, caption=more))
-            sketch.edges.append(Edge(source=box, target=port, side=len(outputs) > 2))
+            side = ahead_of_sum or len(outputs) > 2
+            sketch.edges.append(Edge(source=box, target=port, side=side, ahead_of_sum=ahead_of_sum))
 
     def _values_read(self, node: Node) -> list[str]:
         """The values that a node reads, under the names that they were made with."""
@@ -192,7 +202,7 @@ class Sketcher:
         original_names = []
         for value in values:
             passed_from = None if value in flow.producer else flow.passed_from.get(value)
-            original_names.append(passed_from[0] if passed_from else value)
+            original_names.append(self._view.made_as(passed_from[0] if passed_from else value))
         return original_names
 
     def _share(self, nodes: list[Node]) -> float | None:
@@ -204,6 +214,12 @@ class Sketcher:
         """The distinct shapes of some values, without scalars and unknown ones."""
         distinct = dict.fromkeys(self._binding.fact(value).shape for value in values)
         return [list(shape) for shape in distinct if shape]
+
+
+def _exit(layer: Layer, place: _Place) -> _Exit:
+    unit = place.unit
+    is_result = layer is unit.last or bool(between(unit.last, layer))
+    return _Exit(place.box, ahead_of_sum=unit.skip and not is_result)
 
 
 def _edges_between(places: dict[Layer, _Place], ports: set[str]) -> list[Edge]:

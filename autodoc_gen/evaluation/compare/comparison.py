@@ -49,6 +49,7 @@ def _figures(report: Report, accuracy: float | None) -> ModelFigures:
         scheme=report.quantization.scheme,
         size_bytes=report.metadata.total_bytes,
         params=report.param_counts.total,
+        params_complete=report.param_counts.complete,
         macs=report.flop_counts.macs,
         complete=report.flop_counts.complete,
         peak_activation_bytes=report.memory_estimates.peak_activation_bytes,

@@ -66,8 +66,8 @@ def changed_nodes(base: View, other: View, paired: Mapping[Layer, Layer] | None 
 
     `paired` gives the counterparts that their weights have settled.
     """
-    ours = [layer for layer in base.layers if layer.node]
-    theirs = [layer for layer in other.layers if layer.node]
+    ours = [layer for layer in base.all_layers if layer.node]
+    theirs = [layer for layer in other.all_layers if layer.node]
     by_name = {layer.name: layer for layer in theirs}
     kept_names = [layer for layer in ours if layer.node and layer.node.named and layer.name in by_name]
     # Only in a revision do names say which layer is which, so that a lost name or another input is a change.

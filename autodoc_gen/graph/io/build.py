@@ -36,6 +36,18 @@ class _Names:
 
     def __init__(self) -> None:
         self.used: dict[str, int] = {}
+        self._reserved: set[str] = set()
+
+    def reserve(self, names: Iterable[str]) -> None:
+        """Keep names back for `claim_reserved`."""
+        self._reserved = set(names)
+        self.used |= dict.fromkeys(self._reserved, 1)
+
+    def claim_reserved(self, wanted: str) -> str:
+        if wanted not in self._reserved:
+            return self.claim(wanted)
+        self._reserved.remove(wanted)
+        return wanted
 
     def claim(self, wanted: str) -> str:
         name = wanted
@@ -65,6 +77,8 @@ class Builder:
         """The model's graph, with its subgraphs."""
         if self._count(self.proto.graph.node, 0) > limits.NODES:
             raise AutodocError(f"it has more than {limits.NODES:,} nodes with its functions expanded. Split it.")
+        # A subgraph is built ahead of the node that holds it, and must not take the name of an output of the model.
+        self._values.reserve(text(value) for node in self.proto.graph.node for value in node.output)
         return self._graph(self.proto.graph, _Scope(ChainMap(), opsets(self.proto)))
 
     def _count(self, nodes: Iterable[NodeProto], depth: int) -> int:
@@ -186,7 +200,9 @@ class Builder:
         self.stored[name] = tensor
 
     def _define(self, name: str, scope: _Scope) -> str:
-        scope.names[name] = self._values.claim(scope.prefix + text(name))
+        in_main_graph = scope.depth == 1
+        claim = self._values.claim_reserved if in_main_graph else self._values.claim
+        scope.names[name] = claim(scope.prefix + text(name))
         return scope.names[name]
 
     def _resolve(self, name: str, scope: _Scope, reader: str) -> str:

@@ -8,8 +8,9 @@ from typing import Literal
 
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.flow import Flow, Origin
+from autodoc_gen.graph.logical.lookups import TableScale, table_scale_after
 from autodoc_gen.graph.logical.rescale import rescale_after
-from autodoc_gen.graph.logical.steps import cast_type, spelled_scale
+from autodoc_gen.graph.logical.steps import SpelledScale, cast_type, spelled_scale
 from autodoc_gen.graph.logical.weights import Weight
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.op import Operand
@@ -44,6 +45,10 @@ class Encoding:
     """The node that narrows the range of the codes."""
     decoder: Node | None = None
     """The node that turns the codes into real numbers, where one node does."""
+    spelled: SpelledScale | None = None
+    """How a scale that is spelled out is applied."""
+    table: TableScale | None = None
+    """How the scale of a looked-up table is applied."""
 
 
 def encoding_of(flow: Flow, weight: Weight) -> Encoding:
@@ -83,15 +88,14 @@ def _made_by(flow: Flow, value: str, step: str) -> Node | None:
 
 
 def _through_cast(flow: Flow, weight: Weight) -> Encoding | None:
-    widening = next((node for node in weight.steps if dtypes.bits(cast_type(flow, node)) > 8), None)
-    if widening is None:
-        return None
-    codes = widening.input(0)
-    later_steps = weight.steps[weight.steps.index(widening) :]
-    for node in weight.steps:
+    for position, node in reversed(list(enumerate(weight.steps))):
         if spelled := spelled_scale(flow, node):
-            return Encoding("cast", codes, spelled.scale, spelled.zero, later_steps)
-    return Encoding("cast", codes, later_steps=later_steps) if weight.precision.startswith("float") else None
+            later_steps = weight.steps[position + 1 :]
+            return Encoding("cast", spelled.codes, spelled.scale, spelled.zero, later_steps, spelled=spelled)
+    widening = next((node for node in weight.steps if dtypes.bits(cast_type(flow, node)) > 8), None)
+    if widening is None or not weight.precision.startswith("float"):
+        return None
+    return Encoding("cast", widening.input(0), later_steps=weight.steps[weight.steps.index(widening) :])
 
 
 def _scaled_by_layer(flow: Flow, weight: Weight) -> Encoding:
@@ -107,10 +111,8 @@ def _scaled_by_layer(flow: Flow, weight: Weight) -> Encoding:
         return Encoding("rescaled", weight.value, rescale.weight_scale, zero)
     if scale:
         return Encoding("operand", weight.value, scale, zero)
-    if op.looks_up:
-        for reader, _ in flow.readers.get(node.outputs[0], ()):
-            if ops.of(reader).step == "dequantize":
-                return Encoding("looked_up", weight.value, reader.input(1), reader.input(2), decoder=reader)
+    if table := table_scale_after(flow, node):
+        return Encoding("looked_up", weight.value, table.scale, table.zero, decoder=table.decoder, table=table)
     return Encoding("unscaled", weight.value, zero=zero)
 
 
@@ -123,19 +125,12 @@ def reads_as_codes(node: Node, operand: int) -> bool:
 
 
 def constant_codings(flow: Flow, node: Node) -> list[str]:
-    """The scales and zero points that a node takes for its constant operands, and for rows of constant tables."""
+    """The scales and zero points that a node takes for its constant operands."""
     op = ops.of(node)
     if op.operands is None:
         return []
-    constant = [operand for operand in op.operands_of(node) if _is_constant_or_row(flow, node.input(operand.at))]
+    constant = [operand for operand in op.operands_of(node) if flow.origin(node.input(operand.at)) == Origin.CONSTANT]
     return [node.input(index) for operand in constant for index in (operand.scale, operand.zero)]
-
-
-def _is_constant_or_row(flow: Flow, value: str) -> bool:
-    source = flow.producer.get(value)
-    if source and ops.of(source).looks_up:
-        value = source.input(0)
-    return flow.origin(value) == Origin.CONSTANT
 
 
 def coding_inputs(flow: Flow, node: Node) -> tuple[list[str], list[str]] | None:

@@ -1,14 +1,17 @@
 """Decides which stored tensors are parameters, by following each to the nodes that use it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.flow import Flow, Origin
 from autodoc_gen.graph.logical.encoding import constant_codings, reads_as_codes
+from autodoc_gen.graph.logical.lookups import TableScale
 from autodoc_gen.graph.logical.rescale import Rescale
-from autodoc_gen.graph.logical.steps import cast_type, spelled_scale
+from autodoc_gen.graph.logical.steps import SpelledScale, cast_type, is_narrow_integer, spelled_scale, trace_steps
+from autodoc_gen.graph.logical.tables import is_constant_table
+from autodoc_gen.graph.logical.uses import activations, setting_nodes
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.stored import Stored
 
@@ -21,8 +24,8 @@ class Parameter:
     """The first node that applies it, which its count is booked to."""
     elements: int
     """Logical elements: a packed weight counts unpacked."""
-    statistic: bool
-    """A running mean or variance, which is not trained."""
+    fixed: bool = False
+    """A running statistic or a constant table, which training does not change."""
 
 
 @dataclass
@@ -34,24 +37,49 @@ class Roles:
     """The scales and zero points of quantized parameters."""
 
 
-def find_roles(flow: Flow, rescales: dict[Node, Rescale]) -> Roles:
+def find_roles(flow: Flow, rescales: dict[Node, Rescale], tables: dict[Node, TableScale]) -> Roles:
     """Sort the stored tensors into parameters, their scales and zero points, and the rest."""
-    stored = flow.model.stored
-    rescaling = {node for rescale in rescales.values() for node in rescale.nodes}
-    spelled_scales = filter(None, (spelled_scale(flow, node) for node in flow.nodes))
-    spelled_codings = {name for spelled in spelled_scales for name in (spelled.scale, spelled.zero)}
+    spelled_scales = [spelled for node in flow.nodes if (spelled := spelled_scale(flow, node))]
+    scalings: list[SpelledScale | TableScale] = [*spelled_scales, *tables.values()]
+    learnt_values = activations(flow)
+    # Whatever is read by one of these nodes is, there, a scale or a setting.
+    passed_over = setting_nodes(flow, learnt_values)
+    passed_over.update(node for rescale in rescales.values() for node in rescale.nodes)
+    passed_over.update(node for scaling in scalings for node in scaling.nodes)
 
-    roles = Roles()
-    for name, tensor in stored.items():
-        is_array = bool(tensor.shape and tensor.size)
-        undecided = tensor not in roles.parameters and name not in spelled_codings
-        if is_array and undecided and (parameter := _follow(flow, name, tensor, rescaling)):
-            roles.parameters[tensor] = parameter
+    roles = Roles(_scaled_parameters(flow, rescales, tables))
+    spelled_from = {spelled.nodes[0].input(0): spelled.nodes[-1].outputs[0] for spelled in spelled_scales}
+    for name, tensor in flow.model.stored.items():
+        if tensor in roles.parameters or not (tensor.shape and tensor.size):
+            continue
+        start = _Reached(name, dtypes.is_float(tensor.dtype), None, tensor.size)
+        if name in spelled_from:
+            start = start._replace(value=spelled_from[name], real=True)
+        if parameter := _follow(flow, start, tensor, passed_over):
+            roles.parameters[tensor] = replace(parameter, fixed=is_constant_table(flow, name, learnt_values))
 
-    codings = spelled_codings | {rescale.weight_scale for rescale in rescales.values()}
-    codings.update(name for node in flow.nodes for name in constant_codings(flow, node))
-    roles.codings = {stored[name] for name in codings if name in stored} - roles.parameters.keys()
+    codings = [name for each in scalings for name in (each.scale, each.zero)]
+    codings += [rescale.weight_scale for rescale in rescales.values()]
+    codings += [name for node in flow.nodes for name in constant_codings(flow, node)]
+    roles.codings = {found for name in codings if (found := _stored_behind(flow, name))} - roles.parameters.keys()
     return roles
+
+
+def _scaled_parameters(
+    flow: Flow, rescales: dict[Node, Rescale], tables: dict[Node, TableScale]
+) -> dict[Stored, Parameter]:
+    """The tables and biases that the search for their scales has already shown to be parameters."""
+    owners = {node.input(0): node for node, table in tables.items() if table.nodes}
+    for node, rescale in rescales.items():
+        if rescale.bias:
+            owners[rescale.bias.reader.input(rescale.bias.at)] = node
+    tensors = ((_stored_behind(flow, name), owner) for name, owner in owners.items())
+    return {tensor: Parameter(owner, tensor.size) for tensor, owner in tensors if tensor}
+
+
+def _stored_behind(flow: Flow, value: str) -> Stored | None:
+    start, _ = trace_steps(flow, value)
+    return flow.model.stored.get(start)
 
 
 class _Reached(NamedTuple):
@@ -65,9 +93,9 @@ class _Reached(NamedTuple):
     elements: int
 
 
-def _follow(flow: Flow, name: str, tensor: Stored, rescaling: set[Node]) -> Parameter | None:
+def _follow(flow: Flow, start: _Reached, tensor: Stored, passed_over: set[Node]) -> Parameter | None:
     """A tensor is a parameter if, as real numbers, it reaches the data other than as a setting."""
-    queue = [_Reached(name, dtypes.is_float(tensor.dtype), None, tensor.size)]
+    queue = [start]
     seen = set()
     for reached in queue:  # it grows on the way, so the nearest use is found first
         if (reached.value, reached.real) in seen:
@@ -77,18 +105,19 @@ def _follow(flow: Flow, name: str, tensor: Stored, rescaling: set[Node]) -> Para
         if reached.real and reached.value in flow.model.graph.outputs:
             last = reached.owner or flow.producer.get(reached.value)
             if last:
-                return Parameter(last, reached.elements, statistic=False)
+                return Parameter(last, reached.elements)
         for node, index in flow.readers.get(reached.value, ()):
             op = ops.of(node)
-            if node.subgraphs or node in rescaling or index in op.settings_of(node):
+            if node.subgraphs or node in passed_over or index in op.settings_of(node):
                 continue
             after = _through(flow, tensor, reached, node, index)
             meets_data = flow.origin_of(node) == Origin.DATA
             if meets_data and after.real:
-                return Parameter(after.owner or node, after.elements, statistic=index in op.statistics)
+                return Parameter(after.owner or node, after.elements)
             # Integers may still be dequantized after they are moved or looked up, but not once they are indices.
-            may_be_codes = _only_moves(node, index) and (_is_narrow_integer(tensor) or not meets_data)
-            if after.real or may_be_codes:
+            may_be_codes = _only_moves(node, index) and (is_narrow_integer(tensor) or not meets_data)
+            is_adjusted = is_narrow_integer(tensor) and op.family == "elementwise" and not meets_data
+            if after.real or may_be_codes or is_adjusted:
                 queue += [after._replace(value=output) for output in node.outputs if output]
     return None
 
@@ -113,13 +142,10 @@ def _makes_real(flow: Flow, tensor: Stored, node: Node, operand: int | None) -> 
         return True
     if op.macs and operand in op.weights:
         return True
-    return _is_narrow_integer(tensor) and (op is ops.UNKNOWN or dtypes.is_float(cast_type(flow, node)))
+    return is_narrow_integer(tensor) and (op is ops.UNKNOWN or dtypes.is_float(cast_type(flow, node)))
 
 
 def _only_moves(node: Node, index: int) -> bool:
     op = ops.of(node)
-    return op.family in ("movement", "view") and (index == 0 or op.joins)
-
-
-def _is_narrow_integer(tensor: Stored) -> bool:
-    return dtypes.is_integer(tensor.dtype) and dtypes.bits(tensor.dtype) <= 16
+    keeps_codes = op.family in ("movement", "view") or op.step == "clip"
+    return keeps_codes and (index == 0 or op.joins)

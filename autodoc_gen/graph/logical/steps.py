@@ -5,13 +5,15 @@ dequantize and fake-quantize. A scale that is spelled out is several nodes. Pack
 operator undoes it, as `Op.packing` describes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autodoc_gen.graph import dtypes, limits, ops
 from autodoc_gen.graph.flow import Flow, Origin
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.stored import Stored
 
 _ALWAYS_FLOAT = ("convolution", "matrix", "attention", "recurrent", "normalization", "activation")
+_LONGEST_CHAIN = 8
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,15 @@ class SpelledScale:
     """`(Cast(codes) - zero point) × scale`, written out in place of a DequantizeLinear."""
 
     nodes: tuple[Node, ...]
-    """The cast, the subtraction if there is one, and the product."""
+    """From the first that reads the stored codes to the last that applies the scale or the zero point."""
+    codes: str
+    """The codes once they are clipped and in the layout that the scale refers to."""
     scale: str
     zero: str
+    divides: bool
+    """The codes are divided by `scale`, and not multiplied."""
+    adds_minimum: bool = False
+    """`zero` names the real number that code 0 stands for, which is added after the product."""
 
 
 def trace_steps(flow: Flow, value: str) -> tuple[str, tuple[Node, ...]]:
@@ -50,32 +58,74 @@ def _step_ending_at(flow: Flow, node: Node, later: tuple[Node, ...]) -> tuple[No
     if step is None or not node.input(0):
         return ()
     # A Clip of the codes is how widths that ONNX has no type for are written. Any other changes the weight.
-    if step == "clip" and not (later and ops.of(later[0]).step == "dequantize"):
-        return ()
+    if step == "clip":
+        dequantized_later = any(ops.of(each).step == "dequantize" for each in later)
+        if not (dequantized_later or dtypes.is_integer(constant_type(flow, node.input(0)))):
+            return ()
     return (node,)
 
 
-def spelled_scale(flow: Flow, product: Node) -> SpelledScale | None:
+def spelled_scale(flow: Flow, node: Node) -> SpelledScale | None:
     """The spelled-out dequantization of stored codes that ends at this node, if there is one."""
-    if not is_unquantized(product, "Mul") or flow.origin_of(product) != Origin.CONSTANT:
-        return None
-    for codes_at, scale_at in ((0, 1), (1, 0)):
-        factor = flow.producer.get(product.input(codes_at))
-        shift = factor if factor and is_unquantized(factor, "Sub") else None
-        cast = flow.producer.get(shift.input(0)) if shift else factor
-        if cast is None or not _widens_stored_codes(flow, cast):
+    return _scale_and_minimum(flow, node) if is_unquantized(node, "Add") else _scale(flow, node)
+
+
+def _scale_and_minimum(flow: Flow, add: Node) -> SpelledScale | None:
+    """`codes × scale + minimum`. An addend of another shape than the scale is a weight of its own."""
+    for product_at in (0, 1):
+        product = flow.producer.get(add.input(product_at))
+        scaled = _scale(flow, product) if product else None
+        if scaled is None or scaled.zero:
             continue
-        if shift:
-            return SpelledScale((cast, shift, product), product.input(scale_at), shift.input(1))
-        return SpelledScale((cast, product), product.input(scale_at), "")
+        addend = add.input(1 - product_at)
+        scale, minimum = (flow.model.stored.get(name) for name in (scaled.scale, addend))
+        if scale and minimum and scale.shape == minimum.shape:
+            return replace(scaled, nodes=(*scaled.nodes, add), zero=addend, adds_minimum=True)
     return None
 
 
-def _widens_stored_codes(flow: Flow, node: Node) -> bool:
-    codes = flow.model.stored.get(node.input(0))
-    if codes is None or codes.size <= 1 or codes.dtype == dtypes.BOOL:
-        return False
-    return 0 < dtypes.bits(codes.dtype) <= 8 and dtypes.is_float(cast_type(flow, node))
+def _scale(flow: Flow, product: Node) -> SpelledScale | None:
+    divides = is_unquantized(product, "Div")
+    if not (divides or is_unquantized(product, "Mul")) or flow.origin_of(product) != Origin.CONSTANT:
+        return None
+    for codes_at in (0,) if divides else (0, 1):
+        chain = _chain_from_codes(flow, product.input(codes_at))
+        if not any(dtypes.is_float(cast_type(flow, node)) for node in chain):
+            continue
+        zero = next((node.input(1) for node in chain if is_unquantized(node, "Sub")), "")
+        arranged = [node.outputs[0] for node in chain if ops.of(node).step in ("rearrange", "clip")]
+        codes = arranged[-1] if arranged else chain[0].input(0)
+        return SpelledScale((*chain, product), codes, product.input(1 - codes_at), zero, divides)
+    return None
+
+
+def _chain_from_codes(flow: Flow, value: str) -> list[Node]:
+    """The nodes from stored codes to a value: moves and clips, then one subtraction at most, with casts anywhere."""
+    chain: list[Node] = []
+    may_shift = True
+    while value not in flow.model.stored:
+        node = flow.producer.get(value)
+        if node is None or len(chain) == _LONGEST_CHAIN:
+            return []
+        step = ops.of(node).step
+        if step != "cast":
+            if not (step in ("rearrange", "clip") or (may_shift and is_unquantized(node, "Sub"))):
+                return []
+            may_shift = False
+        chain.insert(0, node)
+        value = node.input(0)
+    return chain if may_be_codes(flow.model.stored[value]) else []
+
+
+def may_be_codes(tensor: Stored) -> bool:
+    """Whether a tensor is an array of narrow numbers, which a scale after it would make real."""
+    is_narrow_float = dtypes.is_real_float(tensor.dtype) and dtypes.bits(tensor.dtype) <= 8
+    return tensor.size > 1 and (is_narrow_float or is_narrow_integer(tensor))
+
+
+def is_narrow_integer(tensor: Stored) -> bool:
+    """Whether a tensor's integers are too narrow for ONNX to take as indices or sizes."""
+    return dtypes.is_integer(tensor.dtype) and dtypes.bits(tensor.dtype) <= 16
 
 
 def is_unquantized(node: Node, plain: str) -> bool:

@@ -5,10 +5,14 @@ convert, and a spelled-out norm or activation is one layer. Blocks, kernels and 
 float, quantized and fused forms of a network agree by construction.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.flow import Flow, Origin
 from autodoc_gen.graph.logical import composites
 from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.graph.logical.lookups import find_table_scales
 from autodoc_gen.graph.logical.rescale import find_rescales
 from autodoc_gen.graph.logical.roles import find_roles
 from autodoc_gen.graph.logical.weights import Weight, trace_weight
@@ -18,68 +22,107 @@ _TRANSPARENT = ("Identity", "Cast", "Dropout")
 
 
 class View:
-    """A model's layers, in an order in which they could run, and the roles of its stored tensors."""
+    """A model's layers, in an order in which they could run, and the roles of its stored tensors.
 
-    def __init__(self, flow: Flow) -> None:
+    `taken` gives the one branch that runs, for each If that has one. Such an If is no layer: its branch stands in
+    its place, as if the model had been exported with that alone.
+    """
+
+    def __init__(self, flow: Flow, taken: Mapping[Node, Graph] | None = None) -> None:
         self.flow = flow
         self.model = flow.model
         self.rescales = find_rescales(flow)
-        self.roles = find_roles(flow, self.rescales)
-        self.rescaling = {step: node for node, rescale in self.rescales.items() for step in rescale.nodes}
-        """Each node that only applies scales, with the integer operator that it applies them for."""
+        tables = find_table_scales(flow)
+        self.roles = find_roles(flow, self.rescales, tables)
+        self.rescaling = {step: node for node, each in (self.rescales | tables).items() for step in each.nodes}
+        """Each node that only applies scales, with the integer operator or look-up that it applies them for."""
+        self._completes = self.rescaling | {each.bias.add: node for node, each in self.rescales.items() if each.bias}
         self._owners = {parameter.owner for parameter in self.roles.parameters.values()}
+        self.taken = taken or {}
+        self.idle: set[Node] = set()
+        """The nodes of the branches that are not taken."""
+        self._in_branch: dict[str, str] = {}
+        for node, branch in self.taken.items():
+            self._in_branch |= zip(node.outputs, branch.outputs, strict=False)
+            others = (other for other in node.subgraphs.values() if other is not branch)
+            self.idle.update(inner for other in others for inner in other.walk())
         self._source: dict[str, Layer] = {}
-        self.layers = composites.contract(flow, self._build())
-        for layer in self.layers:
+        self.all_layers = composites.contract(flow, self._build())
+        """With those of branches that are not taken, whose weights the file holds too."""
+        self.layers = [layer for layer in self.all_layers if layer.node not in self.idle]
+        """The layers that run."""
+        for layer in self.all_layers:
             # A product and its bias may have a quantizer each, and then the ReLU is in the second.
             may_hide_relu = not layer.fused and (layer.linear or layer.op == "Add")
             if may_hide_relu and any(map(self._clamps_at_zero, layer.nodes)):
                 layer.fused = "Relu"
-        self.layer_of = {node: layer for layer in self.layers for node in layer.nodes}
+        self.layer_of = {node: layer for layer in self.all_layers for node in layer.nodes}
 
     @property
     def weighted(self) -> list[Layer]:
-        """The layers that have weights."""
-        return [layer for layer in self.layers if layer.weights]
+        """The layers that have weights, whether they run or not."""
+        return [layer for layer in self.all_layers if layer.weights]
+
+    def made_as(self, value: str) -> str:
+        """The name that an If's result has inside the branch that is taken. Any other value keeps its own."""
+        while value in self._in_branch:
+            value = self._in_branch[value]
+        return value
 
     def source_of(self, value: str) -> Layer | None:
         """The layer that a value comes from. Constants and shapes come from none."""
+        value = self.made_as(value)
         node = self.flow.producer.get(value)
         return self.layer_of.get(node) if node else self._find(value)
 
     def layers_in(self, graph: Graph) -> list[Layer]:
-        """The layers of a graph and of its subgraphs."""
-        return [layer for node in graph.walk() if (layer := self.layer_of.get(node)) and layer.node is node]
+        """The layers of a graph and of its subgraphs, without those of branches that are not taken."""
+        running = (node for node in graph.walk() if node not in self.idle)
+        return [layer for node in running if (layer := self.layer_of.get(node)) and layer.node is node]
 
     def _build(self) -> list[Layer]:
         layers = [Layer("Input", "view", None, [], name) for name in self.model.graph.inputs]
         self._source = {layer.output: layer for layer in layers}
+        early: dict[Node, list[Node]] = defaultdict(list)  # scales may be worked out ahead of the layer they are for
         for node in self.flow.nodes:
-            if self.flow.origin_of(node) == Origin.CONSTANT:
+            if self.flow.origin_of(node) == Origin.CONSTANT or node in self.taken:
+                continue
+            main = self._completes.get(node)
+            if main and main.outputs[0] not in self._source:
+                early[main].append(node)
                 continue
             layer = self._host(node)
             if layer:
-                _add_conversion(layer, node)
+                self._add_to_host(layer, node)
             else:
                 layer = self._layer(node)
                 if layer is None:
                     continue
+                layer.nodes += early.pop(node, ())
                 layers.append(layer)
             self._source |= dict.fromkeys(filter(None, node.outputs), layer)
         for index, layer in enumerate(layers):
             layer.index = index
+            is_idle = layer.node in self.idle
+            layer.inputs = [source for source in layer.inputs if (source.node in self.idle) == is_idle]
             for source in layer.inputs:
                 source.users.append(layer)
-        for name in self.model.graph.outputs:
+        for name in map(self.made_as, self.model.graph.outputs):
             if name in self._source:
                 self._source[name].is_output = True
         return layers
 
+    def _add_to_host(self, layer: Layer, node: Node) -> None:
+        """A conversion in a branch that is not taken is no part of a layer that runs."""
+        if node not in self.idle or layer.node in self.idle:
+            _add_conversion(layer, node)
+
     def _find(self, value: str) -> Layer | None:
+        value = self.made_as(value)
         if value in self._source or value in self.flow.producer:
             return self._source.get(value)
         outer = self.flow.passed_from.get(value)
-        if not outer or outer[0] == value or not self._precedes(outer[0], value):
+        if not outer or outer[0] == value or not self._precedes(self.made_as(outer[0]), value):
             return None
         return self._find(outer[0])
 
@@ -91,9 +134,8 @@ class View:
 
     def _host(self, node: Node) -> Layer | None:
         """The layer that a conversion belongs to."""
-        if node in self.rescaling:
-            integer_node = self.rescaling[node]
-            return self._find(integer_node.outputs[0]) or self._find(integer_node.input(0))
+        if node in self._completes:
+            return self._find(self._completes[node].outputs[0])
         if ops.plain(node) in _TRANSPARENT or ops.of(node).family == "quantization":
             return self._find(node.input(0))
         return None
@@ -113,6 +155,9 @@ class View:
             ops.plain(node), family, node, [node], next(filter(None, node.outputs)), inputs=inputs, weights=weights
         )
         layer.bias = trace_weight(self.flow, node, op.bias) if op.bias is not None else None
+        rescale = self.rescales.get(node)
+        if rescale and rescale.bias:
+            layer.bias = trace_weight(self.flow, rescale.bias.reader, rescale.bias.at)
         layer.fused = op.fused if isinstance(op.fused, str) else op.fused(node)
         layer.skip = self._find(node.input(op.skip)) if op.skip is not None else None
         return layer

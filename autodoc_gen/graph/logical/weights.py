@@ -70,7 +70,7 @@ def _precision_after(flow: Flow, dtype: int, steps: tuple[Node, ...]) -> _Precis
         step = ops.of(node).step
         if step == "quantize":
             dtype = constant_type(flow, node.input(2)) or node.get("output_dtype") or dtypes.UINT8
-        elif step == "cast" and _is_code(cast_type(flow, node)):
+        elif step == "cast" and _makes_codes(dtype, cast_type(flow, node)):
             dtype = cast_type(flow, node)
         elif step == "fake_quantize":
             width = flow.model.stored.get(node.input(3))
@@ -78,6 +78,12 @@ def _precision_after(flow: Flow, dtype: int, steps: tuple[Node, ...]) -> _Precis
             bits = int(width.read().max()) if width and readable else 1
             return _Precision(f"{'int' if node.get('signed', 1) else 'uint'}{bits}", bits, quantized=True)
     return _Precision(dtypes.name(dtype), dtypes.bits(dtype), _is_code(dtype))
+
+
+def _makes_codes(before: int, after: int) -> bool:
+    """Codes that are only widened stay the codes that they were."""
+    widens_codes = _is_code(before) and dtypes.bits(after) > dtypes.bits(before)
+    return _is_code(after) and not widens_codes
 
 
 def _is_code(dtype: int) -> bool:

@@ -107,7 +107,8 @@ def _grouped(call: Call, length_at: int) -> Heads:
     try:
         keys = int(call.value(length_at).reshape(-1)[0])
     except Unknown:
-        keys = _past(call, 3) + queries
+        new_keys = call.dims(1)[1] if call.has(1) else queries  # a layer that shares another's cache brings none
+        keys = _past(call, 3) + new_keys
     return Heads(batch, heads, kv_heads, queries, keys, head_width, head_width)
 
 
@@ -184,7 +185,7 @@ _ROTARY = Op("elementwise", flops=per_output(3), shape=same, like="RotaryEmbeddi
 OPS = {
     "Attention": replace(_attention(_standard), shape=_standard_shape, cache=(4, 5), attributes=_HEAD_COUNTS),
     "LinearAttention": _LINEAR,
-    "RotaryEmbedding": _ROTARY,
+    "RotaryEmbedding": replace(_ROTARY, tables=(1, 2)),
     MS + "Attention": _PACKED,
     MS + "QAttention": replace(
         _PACKED, operands=(Operand(0, 3, 6), Operand(1, 4, 7), Operand(2), Operand(5), Operand(8)), cache=(8,)
@@ -192,8 +193,8 @@ OPS = {
     MS + "MultiHeadAttention": replace(
         _attention(_multi_head), shape=_multi_head_shape, cache=(6, 7), attributes={"num_heads": _HEADS}
     ),
-    MS + "GroupQueryAttention": replace(_grouped_attention(length_at=6), settings=(12, 13), causal=True),
-    MS + "SparseAttention": _grouped_attention(length_at=7),
+    MS + "GroupQueryAttention": replace(_grouped_attention(length_at=6), settings=(12, 13), tables=(7, 8), causal=True),
+    MS + "SparseAttention": replace(_grouped_attention(length_at=7), tables=(9, 10)),
     MS + "LinearAttention": replace(_LINEAR, shape=_linear_shape, like="LinearAttention"),
-    **each("RotaryEmbedding MRotaryEmbedding", _ROTARY, MS),
+    **each("RotaryEmbedding MRotaryEmbedding", replace(_ROTARY, tables=(2, 3)), MS),
 }

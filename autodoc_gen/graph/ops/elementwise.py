@@ -51,7 +51,9 @@ def _binary(function: Callable[..., Array] | None = None) -> Op:
 
 def _predicate(function: Callable[..., Array], compares: bool = False) -> Op:
     fold = _apply(function, 2, booleans=True)
-    return replace(_binary(), shape=broadcast(always(dtypes.BOOL)), fold=fold, compares=compares)
+    return replace(
+        _binary(), shape=broadcast(always(dtypes.BOOL)), fold=fold, compares=compares, picks=True, tables=(0, 1)
+    )
 
 
 def _variadic(function: Callable[[Array, Array], Array] | None = None) -> Op:
@@ -89,8 +91,8 @@ OPS = {
     "Gelu": replace(_activation(GELU), action="gelu"),
     "SwiGLU": _activation(3, "Swish"),
     "GeGLU": _activation(GELU + 1, "Gelu"),
-    "Softmax": replace(_activation(SOFTMAX), action="softmax", across_axis=True, landmark=True),
-    "LogSoftmax": replace(_activation(SOFTMAX), across_axis=True),
+    "Softmax": replace(_activation(SOFTMAX), action="softmax", across_axis=True, landmark=True, weighs_scores=True),
+    "LogSoftmax": replace(_activation(SOFTMAX), across_axis=True, weighs_scores=True),
     "Hardmax": replace(_activation(1), across_axis=True),
     MS + "Gelu": _activation(GELU),
     **each("BiasGelu FastGelu", _BIASED_GELU, MS),
@@ -115,11 +117,13 @@ OPS = {
     "And": _predicate(np.logical_and),
     "Or": _predicate(np.logical_or),
     "Xor": _predicate(np.logical_xor),
-    "Max": _variadic(np.maximum),
-    "Min": _variadic(np.minimum),
+    "Max": replace(_variadic(np.maximum), picks=True),
+    "Min": replace(_variadic(np.minimum), picks=True),
     "Sum": replace(_variadic(), action="add"),
     "Mean": _variadic(),
-    "Where": replace(_binary(), fold=_apply(np.where, 3, booleans=True), shape=broadcast(type_of(1))),
+    "Where": replace(
+        _binary(), fold=_apply(np.where, 3, booleans=True), shape=broadcast(type_of(1)), picks=True, tables=(0,)
+    ),
     "Neg": _unary(np.negative),
     "Abs": _unary(np.abs),
     "Not": _unary(np.logical_not, booleans=True),

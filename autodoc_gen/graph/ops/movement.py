@@ -101,13 +101,16 @@ def _concat(call: Call) -> list[Fact]:
     return [Fact(first_type(call), tuple(result))]
 
 
-def _slices(call: Call, rank: int) -> tuple[slice, ...]:
+def _slices(call: Call, shape: Shape) -> tuple[slice, ...]:
     starts = call.setting("starts", 1) or []
     ends = call.setting("ends", 2) or []
     axes = call.setting("axes", 3) or range(len(starts))
     steps = call.setting("steps", 4) or [1] * len(starts)
-    slices = [slice(None)] * rank
+    slices = [slice(None)] * len(shape)
     for start, end, axis, step in zip(starts, ends, axes, steps, strict=True):
+        size = shape[axis]
+        if step < 0 and size:  # a start ahead of the first element is the first element, where Python takes none
+            start = max(start, -size)
         # Backwards, ONNX Runtime reads the largest integer as "to the beginning".
         slices[axis] = slice(start, None if step < 0 and end in (2**31 - 1, 2**63 - 1) else end, step)
     return tuple(slices)
@@ -118,7 +121,7 @@ def _slice(call: Call) -> list[Fact]:
     if x.shape is None:
         raise Unknown
     try:
-        slices = _slices(call, len(x.shape))
+        slices = _slices(call, x.shape)
     except Unknown:  # the bounds depend on data, but the other axes keep their sizes
         axes = call.setting("axes", 3) or range(call.size(1))
         cut = {axis % len(x.shape) for axis in axes}
@@ -305,7 +308,7 @@ OPS = {
     "Slice": Op(
         "movement",
         shape=_slice,
-        fold=lambda call: _loose(call, 0)[_slices(call, len(call.dims(0)))],
+        fold=lambda call: _loose(call, 0)[_slices(call, call.dims(0))],
         moves=True,
         shaped_by=(1, 2, 3, 4),
         action="slice",

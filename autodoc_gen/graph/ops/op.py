@@ -50,6 +50,9 @@ Action = Literal[
 ]
 """The steps that blocks and fused kernels are recognised by. Operators that can stand for each other share one."""
 
+AxisUse = Literal["batch", "channels", "spatial", "frames", "sequence", "samples"]
+"""What an operator takes an axis for. `samples` are those of a waveform."""
+
 
 @dataclass(frozen=True, slots=True)
 class Packing:
@@ -169,6 +172,8 @@ class Op:
     """The operand that is added to the result."""
     statistics: tuple[int, ...] = ()
     """Inputs that hold a running mean or variance, which is not trained."""
+    tables: tuple[int, ...] = ()
+    """Other inputs that training cannot change, such as rotary's cosines, a window or a condition."""
     cache: tuple[int, ...] = ()
     """Inputs that take past keys and values."""
     skip: int | None = None
@@ -177,6 +182,8 @@ class Op:
     """The activation or norm that it applies last."""
     heads: Callable[[Call], "Heads"] | None = None
     """The dimensions of a fused attention."""
+    input_axes: Callable[[Call], tuple[AxisUse, ...]] | None = None
+    """What it takes each axis of its first operand for. Only an operator with a fixed layout can say."""
     learnt: tuple[str, ...] = ()
     """Attributes that hold learnt numbers."""
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
@@ -221,6 +228,10 @@ class Op:
     """False where `shaped_by` inputs only pick an item or hint at a length, so that no buffer's size follows them."""
     compares: bool = False
     """It tests which of two operands is the greater."""
+    picks: bool = False
+    """It only chooses among values or orders them, so an infinity is a bound to it and not an error."""
+    weighs_scores: bool = False
+    """It turns scores into shares of a whole, of which minus infinity gets none."""
     triangular: bool = False
     """It keeps one triangle of a matrix, as a causal mask does."""
     causal: bool = False

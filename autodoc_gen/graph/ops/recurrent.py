@@ -9,7 +9,7 @@ from autodoc_gen.graph.ops.attributes import (
     INT,
     TEXT,
 )
-from autodoc_gen.graph.ops.op import MS, Call, Op, Operand
+from autodoc_gen.graph.ops.op import MS, AxisUse, Call, Op, Operand
 from autodoc_gen.graph.ops.rules import agree, first_type
 
 
@@ -36,6 +36,10 @@ def _shape(call: Call, feature_axis: int) -> list[Fact]:
     return [Fact(first_type(call), shape) for shape in (sequence, state, state)]
 
 
+def _axes(call: Call) -> tuple[AxisUse, ...]:
+    return ("batch", "sequence", "channels") if call.get("layout", 0) else ("sequence", "batch", "channels")
+
+
 def _cell(per_unit: int, gate_axis: int = 1, feature_axis: int = 2) -> Op:
     """`per_unit` is the gates' biases, activations and products, for one hidden unit and step."""
     return Op(
@@ -47,6 +51,7 @@ def _cell(per_unit: int, gate_axis: int = 1, feature_axis: int = 2) -> Op:
         channel_axis=lambda node, operand: gate_axis,
         bias=3,
         fused="Tanh",
+        input_axes=_axes,
         attributes={"layout": INT, "hidden_size": COUNT, "direction": TEXT},
     )
 

@@ -14,7 +14,7 @@ from autodoc_gen.graph.ops.attributes import (
     INTS,
     TEXT,
 )
-from autodoc_gen.graph.ops.op import MS, Call, Op, Operand, each, per_input, per_output
+from autodoc_gen.graph.ops.op import MS, AxisUse, Call, Op, Operand, each, per_input, per_output
 from autodoc_gen.graph.ops.rules import borrow, first_type, same, standard
 
 
@@ -42,6 +42,10 @@ def _stft_shape(call: Call) -> list[Fact]:
     points = call.size(2) if call.has(2) else call.integer(3)
     bins = points // 2 + 1 if call.get("onesided", 1) else points
     return [Fact(first_type(call), (batch, (samples - points) // call.integer(1) + 1, bins, 2))]
+
+
+def _stft_axes(call: Call) -> tuple[AxisUse, ...]:
+    return ("batch", "samples", "channels")
 
 
 def _interpolation(call: Call, default_mode: str) -> int:
@@ -81,11 +85,12 @@ _GRID_SAMPLE = Op("pooling", flops=partial(_interpolation, default_mode="linear"
 
 OPS = {
     "ReduceMean": replace(_reduce(1), action="average", landmark=True),
-    **each("ReduceSum ReduceMax ReduceMin ReduceProd ReduceLogSum", _reduce(1)),
+    **each("ReduceSum ReduceProd ReduceLogSum", _reduce(1)),
+    **each("ReduceMax ReduceMin", replace(_reduce(1), picks=True)),
     **each("ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSumExp", _reduce(2)),
-    **each("ArgMax ArgMin", Op("reduction", flops=per_input(1))),
+    **each("ArgMax ArgMin", Op("reduction", flops=per_input(1), picks=True)),
     **each("CumSum CumProd LogCumSumExp", Op("reduction", flops=per_input(1), shape=same)),
-    "TopK": Op("reduction", flops=per_input(1), shaped_by=(1,)),
+    "TopK": Op("reduction", flops=per_input(1), shaped_by=(1,), picks=True),
     **each("NonZero Unique", Op("reduction", flops=per_input(1), shaped_by=(0,), selects=True)),
     "NonMaxSuppression": Op(
         "reduction",
@@ -123,7 +128,7 @@ OPS = {
     "AffineGrid": Op("elementwise", flops=lambda call: 2 * call.out.size * call.dims(0)[-1], shaped_by=(1,)),
     "Col2Im": Op("pooling", flops=per_input(1), shaped_by=(1, 2)),
     "DFT": Op("reduction", flops=_dft, shaped_by=(1, 2), attributes={"axis": INT}),
-    "STFT": Op("reduction", flops=_stft, shape=_stft_shape, shaped_by=(1, 3)),
+    "STFT": Op("reduction", flops=_stft, shape=_stft_shape, shaped_by=(1, 3), tables=(2,), input_axes=_stft_axes),
     **each("BlackmanWindow HammingWindow HannWindow", Op("elementwise", flops=per_output(4), shaped_by=(0,))),
     "MelWeightMatrix": Op("elementwise", flops=per_output(1), shaped_by=(0, 1)),
 }

@@ -8,7 +8,9 @@ from fractions import Fraction
 from typing import Literal
 
 from autodoc_gen.graph import dtypes
+from autodoc_gen.graph.flow import Flow
 from autodoc_gen.graph.model import Dim, Model
+from autodoc_gen.graph.shapes.kv_cache import is_appended_to
 
 Role = Literal["batch", "sequence", "past", "total", "spatial", "channels", "samples", "frames"]
 
@@ -27,7 +29,7 @@ ALTERNATIVES: dict[Role, tuple[int, ...]] = {
     "sequence": (512, 64, 1024, 16000, 1),
     "past": (1,),
     "channels": (1,),
-    "samples": (512, 48000),
+    "samples": (512, 48000, 1024, 256, 128),
 }
 """Tried in turn when the model cannot run at the default."""
 
@@ -37,6 +39,8 @@ _NUMBERED = re.compile(r"[su]\d+")
 _EXTRA_TOKENS = (0, 1, 2, 5)  # none, a class token, a distillation token too, or a class token and four registers
 _LENGTH = re.compile(r"seq|len|time|step|token|frame|sample|phonem|^[tls]$")
 _AUDIO = re.compile(r"audio|wav|input_values|speech|pcm")
+_IMAGE = re.compile(r"image|img|pixel")
+_COLOURS = (1, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,15 @@ class Axis:
     index: int
     symbol: str | None
     role: Role
+    by_position: bool = False
+    """Nothing but its place in the shape speaks for its role."""
+    declared: int | None = None
+    """The size that the model's metadata gives for it."""
+
+    @property
+    def default(self) -> int:
+        """Its size if the user gives none, and the model runs so."""
+        return self.declared or DEFAULTS[self.role]
 
     @property
     def named(self) -> bool:
@@ -95,15 +108,28 @@ def _fits(role: Role, size: int, has: int, needs: int) -> Iterator[Fraction]:
         yield Fraction(size + needs - has)
 
 
-def open_axes(model: Model, caches: dict[str, int]) -> list[Axis]:
+def open_axes(flow: Flow, caches: dict[str, int]) -> list[Axis]:
     """Every axis of the inputs that has no fixed size. `caches` gives the token axis of each cache input."""
+    model = flow.model
     axes: list[Axis] = []
     for name in model.graph.inputs:
         shape = model.declared_shape(name) or ()
         for index, dim in enumerate(shape):
-            if not isinstance(dim, int):
-                axes.append(Axis(name, index, dim, _role(model, name, shape, index, caches)))
-    return _one_role_per_symbol(_apart_from_new_tokens(axes))
+            if isinstance(dim, int):
+                continue
+            if role := _role(model, name, shape, index, caches):
+                axes.append(Axis(name, index, dim, role))
+            else:
+                axes.append(Axis(name, index, dim, _role_by_position(model, name, shape, index), by_position=True))
+    return _one_role_per_symbol(_apart_from_new_tokens(_empty_only_if_appended_to(flow, axes, caches)))
+
+
+def _empty_only_if_appended_to(flow: Flow, axes: list[Axis], caches: dict[str, int]) -> list[Axis]:
+    """A past starts empty. An axis that is only named so, like the history that a forecaster reads, is a sequence."""
+    pasts = [axis for axis in axes if axis.role == "past"]
+    growing = {axis.symbol for axis in pasts if axis.input in caches or is_appended_to(flow, axis.input)}
+    misnamed = {axis for axis in pasts if axis.symbol not in growing}
+    return [replace(axis, role="sequence") if axis in misnamed else axis for axis in axes]
 
 
 def _apart_from_new_tokens(axes: list[Axis]) -> list[Axis]:
@@ -118,8 +144,8 @@ def _one_role_per_symbol(axes: list[Axis]) -> list[Axis]:
     return [replace(axis, role=first_role[axis.symbol]) if axis.symbol else axis for axis in axes]
 
 
-def _role(model: Model, name: str, shape: tuple[Dim, ...], index: int, caches: dict[str, int]) -> Role:
-    """What an axis stands for. The graph's caches say most, then the names, and last the position."""
+def _role(model: Model, name: str, shape: tuple[Dim, ...], index: int, caches: dict[str, int]) -> Role | None:
+    """What an axis stands for, as far as the graph's caches or the names say."""
     symbol = str(shape[index] or "").lower()
     if name in caches:
         return _role_in_cache(symbol, shape, index, token_axis=caches[name])
@@ -133,11 +159,13 @@ def _role(model: Model, name: str, shape: tuple[Dim, ...], index: int, caches: d
     if role := _role_by_symbol(symbol):
         return role
     floating = dtypes.is_float(model.declared_dtype(name))
-    if floating and rank <= 3 and is_last and _AUDIO.search(name.lower()):
+    named_as_audio = _AUDIO.search(name.lower()) or ("sample" in symbol and index > 0)
+    if floating and rank <= 3 and is_last and named_as_audio:
         return "samples"
-    if _LENGTH.search(symbol):
+    counts_examples = index == 0 and "sample" in symbol  # as scikit-learn's `n_samples`
+    if _LENGTH.search(symbol) and not counts_examples:
         return "frames" if rank == 5 else "sequence"
-    return _role_by_position(shape, index, floating)
+    return None
 
 
 def _role_in_cache(symbol: str, shape: tuple[Dim, ...], index: int, token_axis: int) -> Role:
@@ -153,7 +181,8 @@ def _role_in_cache(symbol: str, shape: tuple[Dim, ...], index: int, token_axis: 
 
 
 def _role_by_symbol(symbol: str) -> Role | None:
-    if "total" in symbol or ("past" in symbol and "+" in symbol):
+    is_sum = "+" in symbol or "plus" in symbol
+    if "total" in symbol or ("past" in symbol and is_sum):
         return "total"
     if "past" in symbol:
         return "past"
@@ -164,8 +193,20 @@ def _role_by_symbol(symbol: str) -> Role | None:
     return None
 
 
-def _role_by_position(shape: tuple[Dim, ...], index: int, floating: bool) -> Role:
+def _is_single_image(model: Model, name: str, shape: tuple[Dim, ...]) -> bool:
+    """Height and width with the colours at either end, and no batch."""
+    if len(shape) != 3 or any("batch" in str(dim).lower() for dim in shape):
+        return False
+    holds_pixels = model.declared_dtype(name) == dtypes.UINT8 or bool(_IMAGE.search(name.lower()))
+    open_count = sum(not isinstance(dim, int) for dim in shape)
+    return holds_pixels and open_count == 2 and (shape[0] in _COLOURS or shape[-1] in _COLOURS)
+
+
+def _role_by_position(model: Model, name: str, shape: tuple[Dim, ...], index: int) -> Role:
+    if _is_single_image(model, name, shape):
+        return "spatial"
     rank = len(shape)
+    floating = dtypes.is_float(model.declared_dtype(name))
     batch_is_named = any("batch" in str(dim).lower() for dim in shape)
     if index == 0 and not batch_is_named:
         return "batch"
@@ -174,7 +215,7 @@ def _role_by_position(shape: tuple[Dim, ...], index: int, floating: bool) -> Rol
         return "batch"
     if rank < 4:
         return "sequence"
-    channels_are_last = shape[-1] in (1, 3, 4)
+    channels_are_last = shape[-1] in _COLOURS
     if index == 1 and not channels_are_last:
         return "channels"
     return "frames" if rank == 5 and index == 2 else "spatial"

@@ -1,16 +1,20 @@
 """Binds a loaded model to input shapes. Loading is done once; binding is cheap and can be repeated."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.graph import dtypes, limits, ops
 from autodoc_gen.graph.facts import Fact, impossible, shape_text
-from autodoc_gen.graph.flow import Flow
-from autodoc_gen.graph.model import Model, Node
+from autodoc_gen.graph.flow import Flow, Origin
+from autodoc_gen.graph.model import Graph, Model, Node
 from autodoc_gen.graph.ops.op import Call
 from autodoc_gen.graph.shapes import rebatch
-from autodoc_gen.graph.shapes.axes import ALTERNATIVES, open_axes, refit
+from autodoc_gen.graph.shapes.axes import ALTERNATIVES, Axis, open_axes, refit
+from autodoc_gen.graph.shapes.consumers import judge_by_consumers
+from autodoc_gen.graph.shapes.declared import with_declared_sizes
 from autodoc_gen.graph.shapes.dims import Choice, Chooser, Request
 from autodoc_gen.graph.shapes.kv_cache import cache_inputs
 from autodoc_gen.graph.shapes.tally import Gap, Tally, Work
@@ -50,6 +54,12 @@ class Binding:
         return int(self.choice.batch * self.choice.stretch)
 
     @property
+    def taken_branches(self) -> dict[Node, Graph]:
+        """The branch that is counted, for each If that has only one. In a loop, both may be."""
+        counts = Counter(node for node, _ in self.tally.branches)
+        return {node: branch for node, branch in self.tally.branches if counts[node] == 1}
+
+    @property
     def complete(self) -> bool:
         """Whether every node that runs could be counted."""
         return all(work.counted for work in self.tally.work.values())
@@ -62,8 +72,9 @@ class Binder:
         self.model = model
         self.flow = Flow(model)
         self.caches = cache_inputs(self.flow)
-        self.chooser = Chooser(model, open_axes(model, self.caches), self.caches)
         self._stored = stored_facts(self.flow)
+        axes = judge_by_consumers(self.flow, self._stored, open_axes(self.flow, self.caches))
+        self.chooser = Chooser(model, with_declared_sizes(model, axes), self.caches)
         self._order = {node: index for index, node in enumerate(self.flow.nodes)}
 
     def bind(self, request: Request) -> Binding:
@@ -135,21 +146,45 @@ class Binder:
                 best = trial
                 guesses = guesses | change
                 changes = self._other_guesses(best)
-        return first if best.tally.mismatches else best
+        return first if best.tally.mismatches else self._on_main_path(best, guesses)
+
+    def _on_main_path(self, binding: Binding, guesses: dict[str, int]) -> Binding:
+        """Where guessed sizes shut out a branch with layers, prefer sizes at which more of the weights are applied."""
+        if not self._sizes_shut_out_layers(binding):
+            return binding
+        best = binding
+        for change in islice(_alternatives(binding), _MOST_GUESSES):
+            trial = self._walk(self.chooser.choose(binding.request, guesses | change), binding.request)
+            runs = not trial.tally.mismatches and (trial.complete or not binding.complete)
+            if runs and self._weights_applied(trial) > self._weights_applied(best):
+                best = trial
+        return best
+
+    def _sizes_shut_out_layers(self, binding: Binding) -> bool:
+        tally = binding.tally
+        for node, taken in binding.taken_branches.items():
+            decided_by_sizes = node in tally.forced or self.flow.origin(node.input(0)) == Origin.SHAPE
+            others = (inner for branch in node.subgraphs.values() if branch is not taken for inner in branch.walk())
+            if decided_by_sizes and any(ops.of(inner).macs for inner in others):
+                return True
+        return False
+
+    def _weights_applied(self, binding: Binding) -> int:
+        """The elements of the constants that convolutions and products read. Unlike MACs, no size inflates it."""
+        layers = (node for node, work in binding.tally.work.items() if work.macs)
+        constants = {name for node in layers for name in node.inputs if self.flow.origin(name) == Origin.CONSTANT}
+        return sum(fact.size for fact in map(binding.fact, constants) if fact.sized)
 
     def _progress(self, binding: Binding) -> int:
         """The number of nodes ahead of the first that fails."""
         return min((self._order[gap.node] for gap in binding.tally.mismatches if gap.node), default=len(self._order))
 
     def _other_guesses(self, binding: Binding) -> Iterator[dict[str, int]]:
-        groups = {axis.group: axis for axis in binding.choice.sizes if axis in binding.choice.guessed}
-        groups = {group: axis for group, axis in groups.items() if axis.role not in ("batch", "total")}
         sizes = binding.tally.mismatches[0].sizes
         if len(sizes) == 2:
-            for group, axis in groups.items():
+            for group, axis in _guessed_groups(binding).items():
                 yield from ({group: size} for size in refit(axis.role, binding.choice.sizes[axis], *sizes))
-        for group, axis in groups.items():
-            yield from ({group: size} for size in ALTERNATIVES.get(axis.role, ()))
+        yield from _alternatives(binding)
 
     def _walk(self, choice: Choice, request: Request, trace: Trace | None = None) -> Binding:
         symbols = {axis.symbol: size for axis, size in choice.sizes.items() if axis.symbol}
@@ -176,3 +211,14 @@ class Binder:
         if not numeric or shape not in (example.shape, ()):
             return Fact(dtype, shape)
         return Fact(dtype, shape, example.astype(dtypes.to_numpy(dtype)).reshape(shape or ()))
+
+
+def _guessed_groups(binding: Binding) -> dict[str, Axis]:
+    """An axis of each group whose size may be changed to suit the model."""
+    groups = {axis.group: axis for axis in binding.choice.sizes if axis in binding.choice.guessed}
+    return {group: axis for group, axis in groups.items() if axis.role not in ("batch", "total")}
+
+
+def _alternatives(binding: Binding) -> Iterator[dict[str, int]]:
+    for group, axis in _guessed_groups(binding).items():
+        yield from ({group: size} for size in ALTERNATIVES.get(axis.role, ()))

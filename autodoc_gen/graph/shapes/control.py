@@ -50,8 +50,10 @@ def _branch(walk: Walk, call: Call, tally: Tally) -> list[Fact]:
         condition = _traced_condition(walk.trace, node, branches)
     if condition is None:
         return _dearer_branch(walk, node, branches, tally)
-    outputs, inner = walk.run(branches["then" if condition else "else"], [])
+    branch = branches["then" if condition else "else"]
+    outputs, inner = walk.run(branch, [])
     tally.add(inner)
+    tally.branches[node, branch] = None
     return outputs
 
 
@@ -75,6 +77,7 @@ def _dearer_branch(walk: Walk, node: Node, branches: dict[str, Graph], tally: Ta
     dearer = max(possible, key=lambda name: possible[name].cost)
     tally.add(possible.pop(dearer))
     tally.assumed[node] = dearer
+    tally.branches[node, branches[dearer]] = None
     for other in possible.values():  # a branch that cannot be counted might be the dearer one
         uncounted = {inner: Work(counted=False) for inner, work in other.work.items() if not work.counted}
         tally.add(Tally(uncounted, other.gaps))

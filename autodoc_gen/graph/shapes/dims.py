@@ -74,7 +74,7 @@ class Chooser:
         """Sizes for a request. `guesses` replace the default sizes of some groups of axes."""
         given = self._given(request)
         self._share_by_role(given)
-        sizes = {axis: given.get(axis, guesses.get(axis.group, DEFAULTS[axis.role])) for axis in self.axes}
+        sizes = {axis: given.get(axis, guesses.get(axis.group, axis.default)) for axis in self.axes}
         self._reconcile(sizes, given, keep_past="past" in guesses)
         guessed = frozenset(sizes.keys() - given.keys())
         shapes = {**request.shared_shapes, **request.explicit_shapes}
@@ -196,9 +196,9 @@ class Chooser:
             past = self._split_tokens(sizes, given, pasts[0], total, keep_past)
         else:
             fixed_past = self._fixed_past()
-            if fixed_past is None:
+            if fixed_past is None and self.token_axis is None:
                 return
-            past = fixed_past
+            past = fixed_past or 0
         sizes |= {axis: past for axis in pasts if axis not in given}
         sizes |= {axis: past + self.new_tokens(sizes) for axis in totals if axis not in given}
 

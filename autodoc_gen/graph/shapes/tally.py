@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.model import Graph, Node
 
 
 class Work(NamedTuple):
@@ -36,6 +36,8 @@ class Tally:
     """The branch counted for each If whose condition is unknown."""
     forced: dict[Node, None] = field(default_factory=dict)
     """Those of them whose other branch cannot run on these shapes."""
+    branches: dict[tuple[Node, Graph], None] = field(default_factory=dict)
+    """Each branch that is counted, with its If."""
 
     def add(self, other: "Tally", times: int = 1) -> None:
         """Add the tally of a subgraph that runs so many times."""
@@ -49,6 +51,7 @@ class Tally:
         self.gaps |= other.gaps
         self.assumed |= other.assumed
         self.forced |= other.forced
+        self.branches |= other.branches
 
     @property
     def cost(self) -> tuple[int, int]:

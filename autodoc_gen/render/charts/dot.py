@@ -29,7 +29,8 @@ def to_dot(picture: Picture, background: str = "transparent") -> str:
     _fill(graph, picture, None)
     skipped = {box.id for box in picture.boxes if box.skip}
     for edge in picture.edges:
-        source = f"{edge.source}_sum" if edge.source in skipped else edge.source
+        from_sum = edge.source in skipped and not edge.ahead_of_sum
+        source = f"{edge.source}_sum" if from_sum else edge.source
         graph.edge(source, edge.target, **({"style": "dashed"} if edge.side else {"weight": "8"}))
     first_source = {edge.target: edge.source for edge in reversed(picture.edges) if not edge.side}
     for name in sorted(skipped):

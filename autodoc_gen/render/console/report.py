@@ -52,6 +52,10 @@ def print_report(report: Report) -> None:
         screen.line(f"For {listed}.", indent=2)
     for note in report.assumptions.notes:
         screen.line(note, "dim", 2)
+    if not report.param_counts.complete:
+        screen.heading("Parameters are not all known")
+        for reason in report.param_counts.reasons:
+            screen.line(reason, "yellow", 2)
     if not report.flop_counts.complete:
         screen.heading(f"Not counted: {', '.join(report.flop_counts.uncounted)}")
         for reason in report.flop_counts.reasons:

@@ -65,7 +65,7 @@ def _row(model: CatalogModel, site: Site, device: str) -> list[Cell | str]:
         name,
         ARCHITECTURES[model.architecture_type],
         precision_name(model.precision),
-        number(model.params),
+        number(model.params, complete=bool(model.params_complete)),
         macs,
         number(model.size_bytes, units.size),
         number(milliseconds, units.duration, complete) if milliseconds else "does not fit",
@@ -103,7 +103,7 @@ def _chart(models: list[CatalogModel]) -> Figure | None:
     points = []
     for model in models:
         if model.architecture_type and model.params and model.macs:
-            name = model.title if model.complete else f"{model.title} (at least)"
+            name = model.title if model.complete and model.params_complete else f"{model.title} (at least)"
             points.append(Point(name, ARCHITECTURES[model.architecture_type], model.params, model.macs))
     if not points:
         return None

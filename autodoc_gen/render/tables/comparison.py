@@ -50,7 +50,7 @@ def figures_table(comparison: Comparison) -> Table:
         ["Weights", *(precision_name(model.precision) for model in models)],
         ["Scheme", *(model.scheme.replace("_", " ").replace("none", "float") for model in models)],
         _ratio_row("Size", [(model.size_bytes, True) for model in models], units.size),
-        _ratio_row("Parameters", [(model.params, True) for model in models], units.count),
+        _ratio_row("Parameters", [(model.params, model.params_complete) for model in models], units.count),
         _ratio_row("MACs", [(model.macs, model.complete) for model in models], units.count),
         _ratio_row(
             "Peak activations", [(model.peak_activation_bytes, model.peak_complete) for model in models], units.size

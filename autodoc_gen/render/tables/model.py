@@ -45,10 +45,12 @@ def headline(report: Report) -> list[Tile]:
     compute = report.flop_counts
     memory = report.memory_estimates
     params_note = f"{params.total:,}" if params.unique == params.total else f"{units.count(params.unique)} unique"
+    if not params.complete:
+        params_note = "not all are stored"
     size_note = f"{precision_name(report.precision)} weights" if report.precision else "on disk"
     peak = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete, "at least ")
     tiles = [
-        Tile("Parameters", units.count(params.total), params_note),
+        Tile("Parameters", figure_text(params.total, units.count, params.complete, "at least "), params_note),
         Tile("MACs", figure_text(compute.macs, units.count, compute.complete, "at least "), "multiply-adds a call"),
         Tile("FLOPs", figure_text(compute.total, units.count, compute.complete, "at least "), "2 × MACs + the rest"),
         Tile("Size", units.size(report.metadata.total_bytes), size_note),
@@ -158,6 +160,7 @@ def metadata_rows(report: Report) -> list[tuple[str, str]]:
     scheme = report.quantization.scheme
     quantized_share = units.percent(report.quantization.quantized_weight_share)
     trees = graph.trees
+    params = report.param_counts
     facts = [
         ("File size", size),
         ("Weights", ", ".join(f"{units.size(stored)} of {dtype}" for dtype, stored in by_type.items())),
@@ -167,7 +170,7 @@ def metadata_rows(report: Report) -> list[tuple[str, str]]:
         ("IR version", str(metadata.ir_version)),
         ("Graph", f"{units.plural(graph.num_nodes, 'node')}, {units.plural(graph.num_initializers, 'initializer')}"),
         ("Trees", f"{trees.trees:,} with {trees.nodes:,} nodes, up to {trees.max_depth} deep" if trees else ""),
-        ("Trainable parameters", f"{report.param_counts.trainable:,}"),
+        ("Trainable parameters", figure_text(params.trainable, "{:,}".format, params.complete, "at least ")),
         ("Doc string", metadata.doc_string),
         *metadata.properties.items(),
     ]
