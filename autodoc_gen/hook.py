@@ -1,5 +1,6 @@
 """The MkDocs hook. A site's gen-files script is two lines: import `generate` from here, and call it."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from autodoc_gen.catalog.mkdocs_site import build_for
 from autodoc_gen.catalog.on_disk import generated_files
+from autodoc_gen.catalog.watching import Rewatch
 from autodoc_gen.config.settings import Settings, settings_of
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.site import SCRIPT, STYLE_SHEET
@@ -26,10 +28,18 @@ def generate() -> None:
         _check_clashes(config, settings, catalog.files)
     except AutodocError as error:
         raise PluginError(f"ONNX Autodoc: {error}") from error
-    for path, text in catalog.files.items():
-        with mkdocs_gen_files.open(path, "wb") as file:
-            file.write(text.encode())
+    _add_files(catalog.files)
     _fit_in(config, settings)
+
+
+def _add_files(files: dict[str, str]) -> None:
+    try:
+        for path, text in files.items():
+            with mkdocs_gen_files.open(path, "wb") as file:
+                file.write(text.encode())
+    except OSError as error:
+        cause = f"the pages cannot be written to the temporary folder ({error.strerror})"
+        raise PluginError(f"ONNX Autodoc: {cause}. Free some space, or set TMPDIR.") from error
 
 
 def _check_folders(config: Any, settings: Settings) -> None:
@@ -63,7 +73,9 @@ def _fit_in(config: Any, settings: Settings) -> None:
     folder = settings.output_dir
     config.extra_css.append(f"{folder}/{STYLE_SHEET}")
     config.extra_javascript.append(f"{folder}/{SCRIPT}")
-    config.watch += [str(path) for path in (settings.models_dir, settings.templates_dir) if path]
+    watched = [os.path.abspath(path) for path in (settings.models_dir, settings.templates_dir) if path]  # noqa: PTH100
+    config.watch = list(dict.fromkeys([*config.watch, *watched]))
+    config.plugins["onnx-autodoc-rewatch"] = Rewatch(watched)
     # Every page carries the navigation, so listing each model there would make the site's size quadratic.
     unlisted = GitIgnoreSpec.from_lines([f"/{folder}/*/index.md", f"/{folder}/*/*/index.md"])
     config.not_in_nav = config.not_in_nav + unlisted if config.not_in_nav else unlisted

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from autodoc_gen.config.overrides import NO_SITE, model_options, overruled
+from autodoc_gen.config.own_files import own_files
 from autodoc_gen.config.sidecar import Sidecar, read_sidecar
 from autodoc_gen.config.validation import validated
 from autodoc_gen.errors import AutodocError
@@ -14,6 +15,7 @@ from autodoc_gen.evaluation.simulation.request import SimulationRequest
 from autodoc_gen.evaluation.simulation.simulate import Simulator
 from autodoc_gen.graph.io.load import Source
 from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.pipeline.opening import open_guarded
 from autodoc_gen.report.comparison import Comparison
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Simulation
@@ -131,20 +133,20 @@ def simulate(
         "inputs": inputs,
     }
     request = validated(SimulationRequest, asked)
-    analysis = _analyse(model, given, sidecar)
     target = Path(out_model) if out_model else None
-    guard_outputs([target], analysis.files)
-    simulator = Simulator(analysis, request)
+    simulator = Simulator(_analyse(model, given, sidecar, target), request)
     result = simulator.run()
     if target:
         simulator.save(target)
     return result
 
 
-def _analyse(model: Source, given: Mapping[str, Any], use_sidecar: bool) -> Analysis:
+def _analyse(model: Source, given: Mapping[str, Any], use_sidecar: bool, output: Path | None = None) -> Analysis:
     """As the command does: the sidecar beside a file applies, and the arguments overrule it."""
+    if output and isinstance(model, str | os.PathLike):
+        guard_outputs([output], own_files(Path(model)))
     if use_sidecar and isinstance(model, str | os.PathLike):
         options = model_options(NO_SITE, read_sidecar(Path(model)), Path(model).parent)
     else:
         options = model_options(NO_SITE, Sidecar(), Path())
-    return Analysis(model, overruled(options, given))
+    return open_guarded(model, overruled(options, given), [output])

@@ -17,8 +17,10 @@ from autodoc_gen.catalog.stages import (
     Failed,
     Findings,
     Group,
+    Measured,
     Pages,
     Rendered,
+    TrialData,
 )
 from autodoc_gen.catalog.variants import Member, find_bases
 from autodoc_gen.catalog.workers import Pool
@@ -34,8 +36,8 @@ from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.privacy import redact
 from autodoc_gen.report.record import Record
 from autodoc_gen.report.report import LlmSummary
-from autodoc_gen.system.child import ChildFailed
 from autodoc_gen.system.log import log
+from autodoc_gen.system.setbacks import Setback
 
 R = TypeVar("R", bound=Record)
 _STILL_COPYING = "it changed while it was read, so it is probably still being copied"
@@ -83,10 +85,10 @@ class _Build:
     def run(self, models: list[Found]) -> Catalog:
         places = [f"{number} of {len(models)}" for number in range(1, len(models) + 1)]
         results = self.pool.map(lambda each: self._analyse(*each), zip(models, places, strict=True))
-        analysed = [result for result in results if isinstance(result, Analysed)]
+        measured = self.pool.map(self._measure, [result for result in results if isinstance(result, Analysed)])
         unreadable = [result for result in results if isinstance(result, Failed)]
 
-        groups, without_base = self._group(analysed, unreadable)
+        groups, without_base = self._group(measured, unreadable)
         comparisons = self.pool.map(self._compare, groups)
         summaries = self._summarise(member for group in groups for member in group.members)
         to_render = [
@@ -129,17 +131,30 @@ class _Build:
     def _analyse_afresh(self, listing: Listing, options: Options, file: Path, place: str) -> Analysed:
         log.info("Analysing %s (%s)", listing.path, place)
         external_key = self._external_key(file)
-        before = {path: stamp(path) for path in (file, *options.array_files.values())}
-        findings, external = self.pool.run(jobs.Analyse(file, options, listing.path))
+        before = {path: stamp(path) for path in _files_read(file, (), options)}
+        done = self.pool.run(jobs.Analyse(file, options, listing.path))
+        findings, external = done.result
         before |= {locate(file, name): found for name, found in external.items()}
 
         reads = _files_read(file, external, options)
         key = self._findings_key(listing, options, reads)
         if external_key != self._external_key(file) or any(stamp(path) != before[path] for path in reads):
-            raise ChildFailed(_STILL_COPYING)
+            raise Setback(_STILL_COPYING)
         self.cache.put(external_key, ExternalFiles(names=list(external)))
-        self.cache.put(key, findings)
-        return Analysed(listing, options, file, reads, key, findings)
+        return Analysed(listing, options, file, reads, self._keep(key, findings, done.is_lasting), findings)
+
+    def _measure(self, model: Analysed) -> Measured:
+        samples = [model.options.samples] if model.options.samples else []
+        reads = (*model.reads, *samples)
+        key = self.cache.key("trials", model.key, [self.cache.digest(path) for path in samples])
+        try:
+            key, trials = self._cached(key, TrialData, jobs.Measure(model), reads)
+        except AutodocError as error:
+            cause = self._public(str(error).replace(str(model.file), model.listing.path)).rstrip(".")
+            trials = TrialData(problem=f"The lab and the results on samples are left out: {cause}.")
+            key = self.cache.key(key, trials.problem)
+            log.warning("%s: %s", model.listing.path, trials.problem)
+        return Measured(model.listing, model.options, model.file, reads, key, model.findings, trials)
 
     def _external_key(self, file: Path) -> str:
         content = self.cache.digest(file)
@@ -149,14 +164,15 @@ class _Build:
 
     def _findings_key(self, listing: Listing, options: Options, reads: Sequence[Path]) -> str:
         # Files count by their content, so that the cache still holds in another checkout.
-        asked = options.model_dump(mode="json", exclude=set(options.array_files))
+        asked = options.model_dump(mode="json", exclude={"inputs", "samples"})
         contents = [self.cache.digest(path) for path in reads]
-        return self.cache.key("findings", listing.path, contents, list(options.array_files), asked)
+        return self.cache.key("findings", listing.path, contents, asked)
 
     def _hub_external_files(self, file: Path) -> list[str]:
-        return self._cached(self._external_key(file), ExternalFiles, jobs.ListExternalFiles(file), [file]).names
+        _, external = self._cached(self._external_key(file), ExternalFiles, jobs.ListExternalFiles(file), [file])
+        return external.names
 
-    def _group(self, analysed: list[Analysed], unreadable: list[Failed]) -> tuple[list[Group], list[Failed]]:
+    def _group(self, analysed: list[Measured], unreadable: list[Failed]) -> tuple[list[Group], list[Failed]]:
         """Each base with its variants, and the models whose `variant_of` leads nowhere."""
         by_path = {model.listing.path: model for model in analysed}
         members = {
@@ -164,7 +180,7 @@ class _Build:
             for path, model in by_path.items()
         }
         bases, errors = find_bases(members, {model.listing.path for model in unreadable})
-        variants: dict[str, list[Analysed]] = {path: [] for path in by_path}
+        variants: dict[str, list[Measured]] = {path: [] for path in by_path}
         groups = []
         failed = []
         for model in analysed:
@@ -186,7 +202,7 @@ class _Build:
         reads = [file for member in group.members for file in member.reads]
         announcement = f"Comparing {path} with its variants"
         try:
-            return Compared(group, key, self._cached(key, ComparisonData, jobs.Compare(group), reads, announcement))
+            return Compared(group, *self._cached(key, ComparisonData, jobs.Compare(group), reads, announcement))
         except AutodocError as error:
             log.warning("%s could not be compared with its variants: %s", path, self._public(str(error)))
             return Compared(group)
@@ -203,11 +219,11 @@ class _Build:
             log.info("%s", printable(notice))
         return summaries
 
-    def _render(self, model: Analysed, compared: Compared, summary: LlmSummary | None) -> Rendered | Failed:
+    def _render(self, model: Measured, compared: Compared, summary: LlmSummary | None) -> Rendered | Failed:
         listing = model.listing.model_dump(mode="json")
         key = self.cache.key("pages", model.key, compared.key, summary, listing, self.appearance)
         try:
-            pages = self._cached(key, Pages, jobs.RenderModel(model, compared.comparison, summary, self.site))
+            _, pages = self._cached(key, Pages, jobs.RenderModel(model, compared.comparison, summary, self.site))
         except AutodocError as error:
             return self._failed(model.listing, model.file, error)
         return Rendered(model.listing, model.findings, pages.files)
@@ -236,10 +252,11 @@ class _Build:
         key = self.cache.key("catalog", [row.model_dump_json() for row in rows], folder, devices, self.appearance)
         job = jobs.RenderCatalog(rows, self.site, folder, devices)
         try:
-            return self._cached(key, Pages, job)
-        except ChildFailed as error:  # this one page holds the site together
+            _, pages = self._cached(key, Pages, job)
+        except Setback as error:  # this one page holds the site together
             log.info("The catalog page is made without a worker, since that stopped: %s.", error)
-            return jobs.Worker().do(job)
+            return job.run(jobs.Worker())
+        return pages
 
     def _error_page(self, failed: Failed) -> Files:
         from autodoc_gen.render.pages.catalog import error_page  # a warm build seldom needs the renderer
@@ -248,21 +265,27 @@ class _Build:
 
     def _cached(
         self, key: str, kind: type[R], job: jobs.Job[R], reads: Sequence[Path] = (), announcement: str = ""
-    ) -> R:
-        """A job's result from the cache, or else from a worker."""
+    ) -> tuple[str, R]:
+        """A job's result from the cache, or else from a worker, with the key by which later stages know it."""
         if kept := self.cache.get(key, kind):
-            return kept
+            return key, kept
         if announcement:
             log.info("%s", announcement)
-        result = self.pool.run(job)
+        done = self.pool.run(job)
         if not all(map(self.cache.unchanged, reads)):
-            raise ChildFailed(_STILL_COPYING)
+            raise Setback(_STILL_COPYING)
+        return self._keep(key, done.result, done.is_lasting), done.result
+
+    def _keep(self, key: str, result: Record, is_lasting: bool) -> str:
+        """Cache a result, and give its key. One that was cut short is tried again, and goes by its content."""
+        if not is_lasting:
+            return self.cache.key(key, result.model_dump_json())
         self.cache.put(key, result)
-        return result
+        return key
 
     def _failed(self, listing: Listing, file: Path, error: AutodocError) -> Failed:
         message = self._public(str(error).replace(str(file), listing.path))
-        if isinstance(error, ChildFailed):
+        if isinstance(error, Setback):
             message = f"the analysis stopped: {message}. Build again, perhaps with fewer workers or a longer timeout."
         prefix = f"{listing.path}: "
         return Failed(listing, prefix + message.removeprefix(prefix))
@@ -273,7 +296,8 @@ class _Build:
 
 
 def _files_read(file: Path, external: Iterable[str], options: Options) -> tuple[Path, ...]:
-    return (file, *(locate(file, name) for name in external), *options.array_files.values())
+    example = [options.inputs] if options.inputs else []
+    return (file, *(locate(file, name) for name in external), *example)
 
 
 def _catalog_rows(outcomes: list[Rendered | Failed], groups: list[Group]) -> list[CatalogModel]:

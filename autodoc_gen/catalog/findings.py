@@ -1,9 +1,8 @@
 """Works out what a site shows of a model, and of a model with its variants. Only workers import this."""
 
-import math
 from collections import Counter
 
-from autodoc_gen.catalog.stages import Findings, Group
+from autodoc_gen.catalog.stages import Analysed, Findings, Group, TrialData
 from autodoc_gen.devices.table import all_devices
 from autodoc_gen.evaluation.compare.comparison import Side, compare
 from autodoc_gen.evaluation.simulation.lab import survey_formats
@@ -16,6 +15,7 @@ from autodoc_gen.quantization.describe import profile
 from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.page_data import SiteData
+from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Lab
 from autodoc_gen.runtime.samples import feeding, read_samples
 
@@ -45,22 +45,29 @@ def for_site(analysis: Analysis) -> SiteData:
     return SiteData(
         **dict(for_card(analysis)),
         weights={name: found for name, found in profiles.items() if found},
-        lab=_lab(analysis),
         hardware=survey(analysis.workload, chosen[0], devices.values(), analysis.options.precision),
     )
 
 
-def _lab(analysis: Analysis) -> Lab | None:
+def trials_of(model: Analysed) -> TrialData:
+    """Round a model's weights, and run it on its samples. Its report is the one already made."""
+    report = SiteData.model_validate_json(model.findings.site_data).report
+    lab = lab_of(Analysis(model.file, model.options, model.listing.path), report)
+    return TrialData(lab=lab.model_dump_json() if lab else None)
+
+
+def lab_of(analysis: Analysis, report: Report) -> Lab | None:
+    """The survey of number formats, for a float model."""
     samples = read_samples(analysis.options.samples) if analysis.options.samples else None
     if samples:
         feeding(analysis.binder, analysis.binding, samples)  # refuses samples that do not fit
-    if analysis.report.quantization.scheme != "none":
+    if report.quantization.scheme != "none":
         return None
-    finite = {tensor for tensor, span in analysis.ranges.items() if all(map(math.isfinite, span))}
-    usable = [target for target in find_targets(analysis.quant_layers) if target.stored in finite]
+    finite = {layer.name for layer in report.quantization.layers if None not in (layer.weight_range or [None])}
+    usable = [target for target in find_targets(analysis.quant_layers) if target.name in finite]
     if not usable:
         return None
-    return survey_formats(analysis.binder, analysis.binding, usable, analysis.report.metadata.total_bytes, samples)
+    return survey_formats(analysis.binder, analysis.binding, usable, report.metadata.total_bytes, samples)
 
 
 def _catalog_row(data: SiteData) -> CatalogModel:

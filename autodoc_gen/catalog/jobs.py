@@ -7,15 +7,25 @@ process never imports onnx or matplotlib.
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from autodoc_gen.catalog.cache import Stamp, stamp
-from autodoc_gen.catalog.stages import Analysed, ComparisonData, ExternalFiles, Findings, Group, Pages
+from autodoc_gen.catalog.stages import (
+    Analysed,
+    ComparisonData,
+    ExternalFiles,
+    Findings,
+    Group,
+    Measured,
+    Pages,
+    TrialData,
+)
 from autodoc_gen.config.options import Options
 from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.site import Site
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.report import LlmSummary
+from autodoc_gen.system.setbacks import noting_setbacks
 
 if TYPE_CHECKING:
     from autodoc_gen.render.charts.layout import Layout
@@ -30,6 +40,15 @@ class Job(Protocol[R_co]):
     def run(self, worker: "Worker") -> R_co: ...
 
 
+@dataclass(frozen=True)
+class Done(Generic[R]):
+    """What a job gave."""
+
+    result: R
+    is_lasting: bool
+    """False if part of the work was killed or timed out, so that another try may give more."""
+
+
 class Worker:
     """What one worker process keeps from job to job."""
 
@@ -40,9 +59,11 @@ class Worker:
 
         return Layout()
 
-    def do(self, job: Job[R]) -> R:
+    def do(self, job: Job[R]) -> Done[R]:
         """Run a job in this process."""
-        return job.run(self)
+        with noting_setbacks() as setbacks:
+            result = job.run(self)
+        return Done(result, is_lasting=not setbacks)
 
 
 @dataclass(frozen=True)
@@ -84,6 +105,18 @@ class Analyse:
 
 
 @dataclass(frozen=True)
+class Measure:
+    """All that rounds a model's weights or runs it on its samples."""
+
+    model: Analysed
+
+    def run(self, worker: Worker) -> TrialData:
+        from autodoc_gen.catalog.findings import trials_of
+
+        return trials_of(self.model)
+
+
+@dataclass(frozen=True)
 class Compare:
     """A base against its variants."""
 
@@ -99,7 +132,7 @@ class Compare:
 class RenderModel:
     """The pages of one model."""
 
-    model: Analysed
+    model: Measured
     comparison: ComparisonData | None
     llm_summary: LlmSummary | None
     site: Site
@@ -107,9 +140,8 @@ class RenderModel:
     def run(self, worker: Worker) -> Pages:
         from autodoc_gen.render.pages.model import ModelPages
         from autodoc_gen.render.variants import VariantGroup
-        from autodoc_gen.report.page_data import SiteData
 
-        data = SiteData.model_validate_json(self.model.findings.site_data)
+        data = self.model.site_data()
         report = data.report.model_copy(update={"llm_summary": self.llm_summary})
         data = data.model_copy(update={"report": report})
         group = VariantGroup.model_validate_json(self.comparison.variant_group) if self.comparison else None

@@ -1,8 +1,10 @@
 """What each stage of a build gives the next. None of it changes once it is made.
 
-discover → `Found` → analyse → `Analysed` → group → `Group` → compare → `Compared` → render → `Rendered`
+discover → `Found` → analyse → `Analysed` → measure → `Measured` → group → `Group`
+→ compare → `Compared` → render → `Rendered`
 
-A model that fails at any stage becomes a `Failed`, and gets a page that says why.
+A model that cannot be analysed or rendered becomes a `Failed`, and gets a page that says why. Where measuring or
+comparing fails, only that part of its pages is lost.
 """
 
 from dataclasses import dataclass
@@ -11,7 +13,9 @@ from pathlib import Path
 from autodoc_gen.config.options import Options
 from autodoc_gen.render.site import Files, Listing
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.record import Record
+from autodoc_gen.report.simulation import Lab
 
 
 class ExternalFiles(Record):
@@ -31,6 +35,15 @@ class Findings(Record):
     llm_digest: str
     site_data: str
     """A `SiteData` as JSON, which a warm build never has to parse."""
+
+
+class TrialData(Record):
+    """What rounding a model's weights and running it showed."""
+
+    lab: str | None = None
+    """A `Lab` as JSON."""
+    problem: str | None = None
+    """Why it could not be done."""
 
 
 class ComparisonData(Record):
@@ -68,14 +81,30 @@ class Analysed:
 
 
 @dataclass(frozen=True)
+class Measured(Analysed):
+    """A model with its trials too. Its `reads` and its `key` cover those."""
+
+    trials: TrialData
+
+    def site_data(self) -> SiteData:
+        """All that its own pages show."""
+        data = SiteData.model_validate_json(self.findings.site_data)
+        report = data.report
+        if self.trials.problem:
+            report = report.model_copy(update={"notices": [*report.notices, self.trials.problem]})
+        lab = Lab.model_validate_json(self.trials.lab) if self.trials.lab else None
+        return data.model_copy(update={"report": report, "lab": lab})
+
+
+@dataclass(frozen=True)
 class Group:
     """A model with its variants, of which there may be none."""
 
-    base: Analysed
-    variants: tuple[Analysed, ...]
+    base: Measured
+    variants: tuple[Measured, ...]
 
     @property
-    def members(self) -> tuple[Analysed, ...]:
+    def members(self) -> tuple[Measured, ...]:
         """The base first."""
         return (self.base, *self.variants)
 

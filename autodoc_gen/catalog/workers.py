@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
-from autodoc_gen.catalog.jobs import Job, Worker
-from autodoc_gen.system.child import Child
+from autodoc_gen.catalog.jobs import Done, Job, Worker
+from autodoc_gen.system.child import Child, ChildFailed
 from autodoc_gen.system.machine import memory_share, usable_cores
 
 T = TypeVar("T")
@@ -22,17 +22,22 @@ class Pool:
         self._threads = ThreadPoolExecutor(workers or min(usable_cores(), _MOST_WORKERS))
         self._seconds = seconds
         self._children: dict[threading.Thread, Child] = {}
+        self._closed = False
+        self._lock = threading.Lock()
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Apply a function to the items in the pool's threads. It may call `run`."""
         return list(self._threads.map(function, items))
 
-    def run(self, job: Job[R]) -> R:
+    def run(self, job: Job[R]) -> Done[R]:
         """Have this thread's worker do a job."""
         thread = threading.current_thread()
-        if thread not in self._children:
-            self._children[thread] = Child(memory_share(_MEMORY_SHARE))
-        result: R = self._children[thread].call(Worker.do, job, on=Worker, seconds=self._seconds)
+        with self._lock:
+            if self._closed:  # by Ctrl-C, while this thread was between two jobs
+                raise ChildFailed("it was interrupted")
+            if thread not in self._children:
+                self._children[thread] = Child(memory_share(_MEMORY_SHARE))
+        result: Done[R] = self._children[thread].call(Worker.do, job, on=Worker, seconds=self._seconds)
         return result
 
     def __enter__(self) -> Self:
@@ -40,5 +45,7 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for child in list(self._children.values()):
+        with self._lock:
+            self._closed = True
+        for child in self._children.values():
             child.close()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autodoc_gen.cli.flags import FILE, MODEL, hardware_flags, model_flags, threshold_flags
-from autodoc_gen.cli.opening import analyse, sidecar_of, site_settings
+from autodoc_gen.cli.opening import analyse, guard, sidecar_of, site_settings
 from autodoc_gen.cli.output import write
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.system.log import log
@@ -51,10 +51,12 @@ def check(paths: tuple[Path, ...], fail_on: "Severity", out_md: Path | None, qui
     if flags["baseline"] and len(models) > 1:
         raise AutodocError("--baseline is the report of one model. Check one model, or put baseline in each sidecar.")
     given = _given_budgets(flags)
+    if out_md:
+        _guard(out_md, models, flags)
 
     verdicts = []
     for model in models:
-        verdict = _verdict(model, given, fail_on, out_md, flags)
+        verdict = _verdict(model, given, fail_on, flags)
         _print(verdict, quiet)
         verdicts.append(verdict)
     failed = [verdict for verdict in verdicts if verdict.error or verdict.breaches]
@@ -86,6 +88,21 @@ def _models_in(folder: Path) -> list[Path]:
     return [found.file for found in discovery.models]
 
 
+def _guard(out_md: Path, models: list[Path], flags: dict[str, Any]) -> None:
+    """The summary is written even when a model cannot be checked, so every model's files are listed first."""
+    from autodoc_gen.graph.io.load import load
+    from autodoc_gen.pipeline.opening import data_files
+    from autodoc_gen.system.files import guard_outputs
+
+    guard([out_md], models, flags)
+    for model in models:
+        try:
+            files = data_files(load(model))
+        except AutodocError:
+            continue  # its verdict will say why
+        guard_outputs([out_md], files)
+
+
 def _given_budgets(flags: dict[str, Any]) -> dict[str, Any]:
     """The budgets that the flags set, which overrule those of every sidecar."""
     from autodoc_gen.config.budgets import Budgets
@@ -100,26 +117,20 @@ def _given_budgets(flags: dict[str, Any]) -> dict[str, Any]:
     return validated(Budgets, given).model_dump(exclude_none=True)
 
 
-def _verdict(
-    model: Path, given: dict[str, Any], fail_on: "Severity", out_md: Path | None, flags: dict[str, Any]
-) -> "Verdict":
+def _verdict(model: Path, given: dict[str, Any], fail_on: "Severity", flags: dict[str, Any]) -> "Verdict":
     """A model that cannot be checked gets a verdict that says so, and the others are still checked."""
     from autodoc_gen.cli.gate import judge
-    from autodoc_gen.config.sidecar import own_files, path_from
+    from autodoc_gen.config.sidecar import path_from
     from autodoc_gen.report.report import Report
     from autodoc_gen.report.verdict import Verdict
-    from autodoc_gen.system.files import OutputClash, guard_outputs
 
-    guard_outputs([out_md], [*own_files(model), flags["baseline"]])
     try:
         own = sidecar_of(model, flags).budgets
         budgets = own.model_copy(update=given)
         baseline = flags["baseline"] or path_from(model.parent, own.baseline)
         _refuse_incomplete(model, budgets)
-        report = analyse(model, flags | {"hardware": (budgets.device or "cpu",)}, (out_md,)).report
+        report = analyse(model, flags | {"hardware": (budgets.device or "cpu",)}).report
         outcomes = judge(report, budgets, Report.load(baseline) if baseline else None, fail_on)
-    except OutputClash:
-        raise
     except AutodocError as error:
         return Verdict(path=str(model), error=str(error))
     return Verdict(path=str(model), outcomes=outcomes)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from autodoc_gen.cli.flags import FILE, MODEL, hardware_flags, model_flags
-from autodoc_gen.cli.opening import analyse
+from autodoc_gen.cli.opening import analyse, guard
 from autodoc_gen.cli.output import warn, write
 
 
@@ -26,8 +26,9 @@ def compare(
     from autodoc_gen.evaluation.compare import comparison
     from autodoc_gen.render.console.comparison import print_comparison
     from autodoc_gen.render.markup.templating import render
-    from autodoc_gen.render.tables import comparison as compare_tables
+    from autodoc_gen.render.tables.comparison import compare_context
 
+    guard((out_json, out_md), (base, *others), flags)
     analyses = [analyse(path, flags, (out_json, out_md)) for path in (base, *others)]
     first, *rest = (comparison.Side(analysis, analysis.report) for analysis in analyses)
     samples = first.analysis.options.samples
@@ -35,7 +36,7 @@ def compare(
     if out_json:
         write(out_json, result.to_json())
     if out_md:
-        write(out_md, render("compare_file.md.j2", "markdown", **compare_tables.compare_context(result)))
+        write(out_md, render("compare_file.md.j2", "markdown", **compare_context(result)))
     if not quiet:
         print_comparison(result)
     elif samples:

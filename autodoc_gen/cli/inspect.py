@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autodoc_gen.cli.flags import FILE, MODEL, hardware_flags, model_flags, threshold_flags
-from autodoc_gen.cli.opening import analyse, sidecar_of, site_settings
+from autodoc_gen.cli.opening import analyse, guard, sidecar_of, site_settings
 from autodoc_gen.cli.output import warn, write
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.system.log import log
@@ -45,7 +45,7 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
         raise AutodocError("--with-plots adds to a card. Give --out-md or --out-html too.")
     if (flags["llm_model"] or flags["llm_base_url"]) and not flags["llm_summary"]:
         raise AutodocError("nothing is sent to an LLM unless it is asked for. Give --llm-summary too.")
-    analysis = analyse(model, flags, (out_json, *cards))
+    analysis = analyse(model, flags | {"new_baseline": out_json}, (out_json, *cards))
     report = _with_summary(model, analysis.report, flags) if flags["llm_summary"] else analysis.report
     if out_json:
         write(out_json, report.to_json())
@@ -95,8 +95,10 @@ def _write_cards(model: Path, analysis: "Analysis", report: "Report", flags: dic
     shared_card = SharedCard(report, listing, for_card(analysis) if flags["with_plots"] else None, templates)
     if card := flags["out_md"]:
         folder = f"{card.stem}_plots"
+        plots = {card.parent / folder / figure.file_name: figure.svg for figure in shared_card.figures}
+        guard([card, *plots], [model], flags)
         write(card, shared_card.markdown(folder))
-        for figure in shared_card.figures:
-            write(card.parent / folder / figure.file_name, figure.svg)
+        for path, svg in plots.items():
+            write(path, svg)
     if page := flags["out_html"]:
         write(page, shared_card.html())

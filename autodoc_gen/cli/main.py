@@ -1,5 +1,6 @@
 """The command group, and how errors become exit statuses."""
 
+import errno
 import gc
 import io
 import os
@@ -48,6 +49,12 @@ class Commands(click.Group):
             from autodoc_gen.render.markup.text import printable
 
             raise BadInput("\n".join(map(printable, str(error).splitlines()))) from error
+        except MemoryError as error:
+            raise BadInput("this machine ran out of memory. Close other programs, or give fewer samples.") from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.ENOMEM):
+                raise
+            raise BadInput(f"{error.strerror}. Free some, and try again.") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

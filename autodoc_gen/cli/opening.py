@@ -1,18 +1,22 @@
 """Opens the model that a command is given, with the settings that its flags name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from autodoc_gen.cli.output import warn
+from autodoc_gen.config.folder import MODEL_ENDINGS
+from autodoc_gen.errors import AutodocError
 from autodoc_gen.system.log import log
 
 if TYPE_CHECKING:
     from autodoc_gen.config.settings import Settings
     from autodoc_gen.config.sidecar import Sidecar
     from autodoc_gen.pipeline.analysis import Analysis
+
+_FLAGS_THAT_ARE_READ = ("config_file", "inputs", "samples", "baseline")
 
 
 def site_settings(config_file: Path | None) -> "Settings":
@@ -35,21 +39,36 @@ def sidecar_of(model: Path, flags: Mapping[str, Any]) -> "Sidecar":
     return Sidecar() if flags["no_sidecar"] else read_sidecar(model)
 
 
+def guard(outputs: Sequence[Path | None], models: Iterable[Path], flags: Mapping[str, Any]) -> None:
+    """Refuse outputs that would replace a file of these models, or one that the flags name. It opens no model."""
+    from autodoc_gen.config.own_files import own_files
+    from autodoc_gen.system.files import guard_outputs
+
+    guard_outputs(outputs, [flags.get(name) for name in _FLAGS_THAT_ARE_READ])
+    for output in filter(None, outputs):
+        if output.suffix.lower() in MODEL_ENDINGS and output != flags.get("out_model"):
+            raise AutodocError(
+                f"{output}: a report is not a model, and would replace one of that name. Choose another ending."
+            )
+    for model in models:
+        for output in filter(None, outputs):
+            # Writing the report over the baseline is how a baseline is renewed.
+            guard_outputs([output], own_files(model, with_baseline=output != flags.get("new_baseline")))
+
+
 def analyse(model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None] = ()) -> "Analysis":
     """Load and bind a model, having made sure that no output would replace one of its files."""
     from autodoc_gen.config.overrides import model_options, overruled
-    from autodoc_gen.config.sidecar import own_files
-    from autodoc_gen.pipeline.analysis import Analysis
-    from autodoc_gen.system.files import guard_outputs
+    from autodoc_gen.pipeline.opening import open_guarded
 
+    guard(outputs, [model], flags)
     log.info("Reading %s", model)
     sidecar = sidecar_of(model, flags)
     options = model_options(site_settings(flags.get("config_file")), sidecar, model.parent)
     # Joined, so that repeating the flag and listing names with commas are one and the same.
     options = overruled(options, {**flags, "hardware": ",".join(flags.get("hardware", ())) or None})
     file = _from_hub(sidecar.source) if sidecar.source and not model.exists() else model
-    analysis = Analysis(file, options, str(model))
-    guard_outputs(outputs, [*analysis.files, *own_files(model), flags.get("config_file")])
+    analysis = open_guarded(file, options, outputs, str(model))
 
     shapes = analysis.binder.input_shapes(analysis.binding)
     log.debug("%d nodes, bound to %s", len(analysis.view.flow.nodes), ", ".join(shapes))

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import click
 
-from autodoc_gen.errors import AutodocError
 from autodoc_gen.system.files import write_output
 from autodoc_gen.system.log import log
 
@@ -17,10 +16,6 @@ _QUIET_SECONDS = 5
 
 def write(path: Path, data: str | bytes) -> None:
     """Write a report, a card or a picture."""
-    if path.suffix.lower() == ".onnx":
-        raise AutodocError(
-            f"{path}: a report is not a model, and would replace one of that name. Choose another ending."
-        )
     write_output(path, data)
     log.info("Wrote %s", path)
 

@@ -50,7 +50,9 @@ def simulate(
     asked = {name: value for name, value in flags.items() if name in SimulationRequest.model_fields and value != ()}
     request = validated(SimulationRequest, asked | {"run": not flags["no_run"]})
     request.distortion()  # a wrong format is refused before a large model is read
-    analysis = analyse(model, flags, (out_json, out_model, None if debug == _SCREEN else debug))
+    analysis = analyse(
+        model, flags | {"out_model": out_model}, (out_json, out_model, None if debug == _SCREEN else debug)
+    )
     interim: list[str] = []
     simulator = Simulator(analysis, request, with_progress, interim.append if debug else None)
     result = simulator.run()

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from autodoc_gen.config.class_names import ClassNames
 from autodoc_gen.config.precision import PrecisionName
 from autodoc_gen.config.validation import Strict
 from autodoc_gen.config.values import Count, GivenShape, Positive, Share, Size, Words
@@ -43,7 +44,7 @@ class Options(Strict):
     input_shapes: dict[str, GivenShape] = {}
     inputs: Path | None = None
     samples: Path | None = None
-    class_names: Words = ()
+    class_names: ClassNames = ()
     shared_batch_size: Positive | None = None
     shared_dims: dict[str, Size] = {}
     """A site's sizes, which yield to a model's own and need not apply to it."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from autodoc_gen.config.class_names import read_class_names
 from autodoc_gen.config.options import Options, Thresholds
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar, path_from
@@ -21,7 +22,7 @@ def model_options(site: Settings, sidecar: Sidecar, folder: Path) -> Options:
         input_shapes=sidecar.input_shapes,
         inputs=path_from(folder, sidecar.inputs),
         samples=path_from(folder, sidecar.samples),
-        class_names=sidecar.class_names,
+        class_names=read_class_names(sidecar.class_names, folder),
         shared_batch_size=site.batch_size,
         shared_dims=site.dims,
         hardware=site.hardware,
@@ -47,6 +48,8 @@ def overruled(options: Options, given: Mapping[str, Any]) -> Options:
             "inputs": None,
         }
     changes |= {name: value for name, value in asked if name in relevant}
+    if asked.class_names:
+        changes["class_names"] = read_class_names(asked.class_names, Path())
     changes["ignore_risks"] = (*options.ignore_risks, *asked.ignore_risks)
     changes["risk_thresholds"] = _merged(options.risk_thresholds, asked.risk_thresholds)
     return options.model_copy(update=changes)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from autodoc_gen.config.budgets import Budgets
+from autodoc_gen.config.class_names import ClassNames
 from autodoc_gen.config.folder import PROSE_ENDINGS, SIDECAR_ENDINGS, Folder
 from autodoc_gen.config.options import RiskIds, Thresholds
 from autodoc_gen.config.text_files import read_text, read_yaml
@@ -30,8 +31,8 @@ class Sidecar(Strict):
     """An .npz file with one example call: an array for each input."""
     samples: str | None = None
     """An .npz file with examples stacked on the first axis, and optional `labels`."""
-    class_names: Words = ()
-    """The name of each class, in order."""
+    class_names: ClassNames = ()
+    """The name of each class, in order: a list, a `|` block, or a file (lines of text, JSON or YAML)."""
     variant_of: str | None = None
     """The model that this is a variant of, where its name does not say so: a path from this folder."""
     source: str | None = None
@@ -56,11 +57,6 @@ def read_prose(model: Path, folder: Folder | None = None) -> str:
     """The author's Markdown beside a model, or nothing."""
     path = _one_beside(model, PROSE_ENDINGS, folder)
     return read_text(path).strip() if path else ""
-
-
-def own_files(model: Path) -> list[Path]:
-    """A model with its sidecar and prose."""
-    return [model, *Folder.around(model).beside(model, (*SIDECAR_ENDINGS, *PROSE_ENDINGS))]
 
 
 def path_from(folder: Path, name: str | None) -> Path | None:

@@ -34,10 +34,15 @@ def _amount(value: Any, units: Mapping[str, float], example: str) -> Any:
     return float(digits.replace(",", "")) * units[unit]
 
 
+def _refuse_grouping_point(value: Any) -> None:
+    """In much of the world, 2.000 is two thousand."""
+    if isinstance(value, str) and re.fullmatch(r"\+?\d{1,3}\.\d{3}", value.strip()):
+        raise ValueError(f"the point in '{value}' is ambiguous; write it without separators")
+
+
 def _whole(value: Any, units: Mapping[str, float], example: str) -> Any:
     """The same as an integer."""
-    if isinstance(value, str) and re.fullmatch(r"\d{1,3}\.\d{3}", value.strip()):
-        raise ValueError(f"the point in '{value}' is ambiguous; write it without separators")
+    _refuse_grouping_point(value)
     amount = _amount(value, units, example)
     if not (isinstance(amount, float) and abs(amount) < 1e24):
         return amount
@@ -66,9 +71,10 @@ def _listed(value: Any) -> Any:
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
 
 
-def _not_boolean(value: Any) -> Any:
+def _plain_integer(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("write a number")
+    _refuse_grouping_point(value)
     return value
 
 
@@ -77,7 +83,7 @@ Bytes = Annotated[int, BeforeValidator(lambda value: _whole(value, _BYTES, "50 M
 Share = Annotated[float, BeforeValidator(lambda value: _amount(value, {"": 1, "%": 0.01}, "0.1 or 10%")), Field(ge=0)]
 Growth = Annotated[Share, BeforeValidator(_plain_growth)]
 Milliseconds = Annotated[float, BeforeValidator(lambda value: _amount(value, _TIMES, "5 ms")), Field(gt=0)]
-Size = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, lt=1 << 40)]
-Positive = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1, lt=1 << 40)]
+Size = Annotated[int, BeforeValidator(_plain_integer), Field(ge=0, lt=1 << 40)]
+Positive = Annotated[int, BeforeValidator(_plain_integer), Field(ge=1, lt=1 << 40)]
 GivenShape = Annotated[tuple[Size, ...], BeforeValidator(_shape)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]

@@ -1,7 +1,6 @@
 """One model with its options, and everything that can be worked out from them."""
 
 from functools import cached_property
-from pathlib import Path
 
 from autodoc_gen.analysis import architecture, compute, inventory, notes
 from autodoc_gen.analysis.blocks.block import Block
@@ -10,7 +9,6 @@ from autodoc_gen.analysis.memory import describe_memory, liveness
 from autodoc_gen.analysis.parameters import Parameters, count_parameters
 from autodoc_gen.analysis.ranges import Range, value_ranges
 from autodoc_gen.config.options import Options
-from autodoc_gen.config.sidecar import own_files
 from autodoc_gen.devices.detect import ChosenDevices, choose_devices
 from autodoc_gen.graph.io.load import Source, load
 from autodoc_gen.graph.logical.view import View
@@ -44,12 +42,6 @@ class Analysis:
         absent = [absent_weights_notice(self.model.absent_files)] if self.model.absent_files else []
         self.notices = (*absent, *run_notices)
         """What went wrong in loading and binding, without stopping either."""
-
-    @property
-    def files(self) -> list[Path]:
-        """The user's files that belong to this model, none of which an output may replace."""
-        external = [self.model.path.parent / name for name in self.model.external]
-        return [*own_files(self.model.path), *external, *self.options.array_files.values()]
 
     @cached_property
     def blocks(self) -> list[Block]:

@@ -68,19 +68,18 @@ def statistics(data: WeightData, keep_sample: bool) -> Statistics:
         if axis is not None:
             other_axes = tuple(index for index in range(values.ndim) if index != axis)
             peaks.append(np.abs(values).max(axis=other_axes))
+            if axis != 0:  # every run has every channel, and keeping them all would be keeping the weight
+                peaks = [np.max(peaks, axis=0)]
         if keep_sample:
             samples.append(_sample(values.reshape(-1), data.size, random))
         if data.coding:
             counts.add(data.coding, raw, values)
             if data.unquantized:
                 counts.add_unquantized(data.coding, data.unquantized(start, stop), start)
-    channel_peaks = None
-    if axis is not None:
-        channel_peaks = np.concatenate(peaks) if axis == 0 else np.max(peaks, axis=0)
     return Statistics(
         low=float(np.min(extremes)),
         high=float(np.max(extremes)),
-        channel_peaks=channel_peaks,
+        channel_peaks=np.concatenate(peaks) if peaks else None,
         code_low=float(np.min(counts.extremes or 0)),
         code_high=float(np.max(counts.extremes or 0)),
         at_the_ends=counts.at_the_ends if counts.inside else 0,

@@ -24,5 +24,5 @@ class SiteData(CardData):
     weights: dict[str, WeightProfile]
     """By the name of each layer whose weights could be read."""
     hardware: HardwareDetail
-    lab: Lab | None
+    lab: Lab | None = None
     """What quantizing would cost. Only a float model has it."""

@@ -19,6 +19,8 @@ def read_npz(path: Path) -> dict[str, Array]:
     try:
         arrays = _arrays(path) if zipfile.is_zipfile(path) else None
         head = sniff.head_of(path)
+    except MemoryError:
+        raise  # no fault of the file's
     except Exception as error:  # zipfile and NumPy's header parser raise a dozen unrelated kinds on damage
         cause = "it holds Python objects, which are never unpickled" if "pickle" in str(error) else first_line(error)
         raise AutodocError(f"{path}: cannot be read: {cause}. {_REMEDY}") from error

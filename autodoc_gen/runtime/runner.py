@@ -1,6 +1,5 @@
 """The parent's side of a run: stages a model in a scratch folder and calls into the child."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +16,7 @@ from autodoc_gen.graph.stored import Stored
 from autodoc_gen.runtime.session import Sessions, profile
 from autodoc_gen.system.child import Child
 from autodoc_gen.system.machine import memory_share
+from autodoc_gen.system.setbacks import Setback
 
 SECONDS = 100.0
 """For loading a model and one call of it."""
@@ -29,7 +29,6 @@ class Runner:
 
     def __init__(self) -> None:
         self._child = Child(memory_share(MEMORY_SHARE))
-        self._folder = tempfile.TemporaryDirectory(prefix="onnx-autodoc-", ignore_cleanup_errors=True)
         self._staged = 0
 
     def stage(
@@ -39,8 +38,12 @@ class Runner:
         if model.absent_files:
             raise AutodocError(f"its weights file {some(model.absent_files)} is absent")
         self._staged += 1
-        path = Path(self._folder.name, f"{self._staged}.onnx")
-        write_model(model, path, data_file=f"{path.stem}.data", replace=replace, also_output=also_output)
+        path = self._child.scratch / f"{self._staged}.onnx"
+        try:
+            write_model(model, path, data_file=path.with_suffix(".data"), replace=replace, also_output=also_output)
+        except OSError as error:
+            cause = f"its copy cannot be written to the temporary folder ({error.strerror})"
+            raise Setback(f"{cause}; free some space, or set TMPDIR") from error
         return path
 
     def run(self, staged: Path, outputs: list[str], feeds: Mapping[str, Array]) -> list[Any]:
@@ -63,7 +66,6 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self._child.close()
-        self._folder.cleanup()
 
 
 def typed_feeds(model: Model, arrays: Mapping[str, Array]) -> dict[str, Array]:

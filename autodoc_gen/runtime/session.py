@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from autodoc_gen.errors import AutodocError, first_line
+from autodoc_gen.system.setbacks import Setback
 
 _NODE_EVENT = "_kernel_time"
+_OUT_OF_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate memory")
 
 
 class Sessions:
@@ -42,7 +44,7 @@ def open_session(path: Path, *, optimise: bool = False, profile: bool = False) -
     try:
         return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base class
-        raise AutodocError(f"ONNX Runtime cannot load it ({_gist(error, path)})") from error
+        raise _failure("load", error, path) from error
 
 
 def profile(path: Path, feeds: dict[str, Any]) -> list[tuple[str, list[tuple[int, ...]]]]:
@@ -63,7 +65,13 @@ def _call(session: Any, path: Path, outputs: list[str] | None, feeds: dict[str, 
     try:
         return list(session.run(outputs, feeds))
     except Exception as error:
-        raise AutodocError(f"ONNX Runtime cannot run it ({_gist(error, path)})") from error
+        raise _failure("run", error, path) from error
+
+
+def _failure(verb: str, error: Exception, path: Path) -> AutodocError:
+    if isinstance(error, MemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY):
+        return Setback("ONNX Runtime ran out of memory")
+    return AutodocError(f"ONNX Runtime cannot {verb} it ({_gist(error, path)})")
 
 
 def _gist(error: Exception, path: Path) -> str:

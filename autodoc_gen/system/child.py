@@ -6,9 +6,11 @@ script or notebook without a `__main__` guard, and its pools cannot stop a singl
 
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -17,14 +19,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from autodoc_gen.errors import AutodocError, first_line
+from autodoc_gen.system.setbacks import Setback
 
 T = TypeVar("T")
 
 _START = "import sys; sys.path.append(sys.argv[1]); from autodoc_gen.system.child import serve; serve()"
 
 
-class ChildFailed(AutodocError):
-    """The child crashed, hung, ran out of memory or met a fault of this package. Trying again may help."""
+class ChildFailed(Setback):
+    """The child crashed, hung, ran out of memory or met a fault of this package."""
 
 
 class _Call(NamedTuple):
@@ -39,17 +42,26 @@ class Child:
     def __init__(self, memory_bytes: int | None = None) -> None:
         self._memory_bytes = memory_bytes
         self._process: subprocess.Popen[bytes] | None = None
+        self._scratch: Path | None = None
+        self._closed = False
+        self._lock = threading.RLock()  # Ctrl-C closes it from another thread than the one that calls it
+
+    @property
+    def scratch(self) -> Path:
+        """The child's temporary folder. It goes with `close`, or with this process, however the child ended."""
+        if self._scratch is None:
+            try:
+                self._scratch = Path(tempfile.mkdtemp(prefix="onnx-autodoc-"))
+            except OSError as error:
+                raise Setback(f"no temporary folder could be made ({error.strerror}); set TMPDIR") from error
+        return self._scratch
 
     def call(self, function: Callable[..., T], *arguments: Any, seconds: float, on: type | None = None) -> T:
         """Run a function in the child, and give its result or raise its `AutodocError`.
 
         With `on`, the function is a method of that class. The child makes one instance, and keeps it for later calls.
         """
-        if self._process and self._process.poll() is not None:
-            self.close()  # it was killed while idle, which is no fault of this call
-        if self._process is None:
-            self._process = self._start()
-        process = self._process
+        process = self._running()
         assert process.stdin and process.stdout
         late = threading.Event()
 
@@ -64,21 +76,40 @@ class Child:
             pickle.dump(_Call(function, arguments, on), process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
             error, result = pickle.load(process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError) as broken:
-            status = self.close()
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError) as broken:
+            status = self._stop()
             raise ChildFailed(f"it took more than {seconds:g} s" if late.is_set() else _ending(status)) from broken
         finally:
             timer.cancel()
         if isinstance(error, ChildFailed):
-            self.close()
+            self._stop()
         if error:
             raise error
         return result  # type: ignore[no-any-return]
 
-    def close(self) -> int | None:
+    def close(self) -> None:
+        """End the process for good, and remove its temporary files."""
+        with self._lock:
+            self._closed = True
+            self._stop()
+            if self._scratch:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._closed:
+                raise ChildFailed("it was interrupted")
+            if self._process and self._process.poll() is not None:
+                self._stop()  # it was killed while idle, which is no fault of this call
+            if self._process is None:
+                self._process = self._start()
+            return self._process
+
+    def _stop(self) -> int | None:
         """End the process, and give its exit status."""
-        process = self._process
-        self._process = None
+        with self._lock:
+            process = self._process
+            self._process = None
         if process is None:
             return None
         process.kill()
@@ -97,7 +128,7 @@ class Child:
     def _start(self) -> subprocess.Popen[bytes]:
         # -P keeps the user's folder off the module path.
         command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2]), str(self._memory_bytes or 0)]
-        environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+        environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1", "TMPDIR": str(self.scratch)}
         try:
             return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         except OSError as error:
@@ -121,10 +152,10 @@ def serve() -> None:
     while True:
         try:
             call = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            return
-        answers.write(pickle.dumps(_answer(call, instances), pickle.HIGHEST_PROTOCOL))
-        answers.flush()
+            answers.write(pickle.dumps(_answer(call, instances), pickle.HIGHEST_PROTOCOL))
+            answers.flush()
+        except (EOFError, BrokenPipeError):
+            _leave()
 
 
 def _limit_memory(limit: int) -> None:
@@ -156,4 +187,10 @@ def _answer(call: _Call, instances: dict[type, object]) -> tuple[AutodocError | 
 def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(1)
+    _leave()
+
+
+def _leave() -> None:
+    """The parent was killed, so it could not clean up."""
+    shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
     os._exit(1)

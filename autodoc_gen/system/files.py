@@ -1,12 +1,52 @@
 """Writes files whole or not at all, and never over the user's own."""
 
 import os
+import shutil
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from autodoc_gen.errors import AutodocError
+
+_STANDARD_STREAMS = (1, 2)
+_DESCRIPTOR_FOLDERS = (Path("/dev/fd"), Path("/proc/self/fd"))
+
+
+def guard_outputs(outputs: Iterable[Path | None], keep: Iterable[Path | None]) -> None:
+    """Before any work, refuse an output that is a file to keep or another output, or has no place to go."""
+    kept = [resolved(path) for path in keep if path]
+    taken: list[Path] = []
+    for output in filter(None, outputs):
+        target = resolved(output)
+        if any(_is_same(target, path) for path in kept):
+            raise AutodocError(
+                f"{output}: this is one of the model's own files, and would be lost. Choose another name."
+            )
+        if _is_stream(output):
+            continue
+        if any(_is_same(target, path) for path in taken):
+            raise AutodocError(f"{output}: two outputs are given this name. Choose one for each.")
+        folder = next(parent for parent in target.parents if os.path.lexists(parent))
+        if os.path.isdir(target) or not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on a long name
+            raise AutodocError(f"{output}: cannot be written, since no file can have this path. Choose another place.")
+        taken.append(target)
+
+
+def resolved(path: Path) -> Path:
+    """Where a path leads, through links and `..`, even past folders that do not exist yet."""
+    return Path(os.path.realpath(path))
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    """Two names may be one file, by a hard link or on a disk that ignores capitals."""
+    try:
+        return first == second or first.samefile(second)
+    except OSError:  # one of them does not exist
+        return False
 
 
 @contextmanager
@@ -21,32 +61,51 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def writing(output: Path) -> Iterator[Path]:
+    """A scratch file for one of the user's outputs. Once complete, it replaces a file, or is sent down a stream."""
+    try:
+        if _is_stream(output):
+            with tempfile.TemporaryDirectory(prefix="onnx-autodoc-") as folder:
+                scratch = Path(folder, "output")
+                yield scratch
+                with scratch.open("rb") as source, _open_stream(output) as stream:
+                    shutil.copyfileobj(source, stream)
+        else:
+            with replacing(resolved(output)) as scratch:
+                yield scratch
+    except OSError as error:
+        raise AutodocError(f"{output}: cannot be written ({error.strerror}). Choose another place.") from error
+
+
 def write_output(path: Path, data: str | bytes) -> None:
     """Write a file whole, or raise and leave what was there."""
-    content = data.encode() if isinstance(data, str) else data
-    try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout
-            path.write_bytes(content)
-            return
-        with replacing(path.resolve()) as scratch:
-            scratch.write_bytes(content)
-    except OSError as error:
-        raise AutodocError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from error
+    with writing(path) as scratch:
+        scratch.write_bytes(data.encode() if isinstance(data, str) else data)
 
 
-class OutputClash(AutodocError):
-    """An output would replace a file that must be kept."""
+def _is_stream(path: Path) -> bool:
+    """Whether it is a pipe, a device or a file that the shell has opened for us. Those are added to, not replaced."""
+    if _standard_stream(path) or path.parent in _DESCRIPTOR_FOLDERS:
+        return True
+    target = resolved(path)
+    return os.path.exists(target) and not (target.is_file() or target.is_dir())  # noqa: PTH110 - as above
 
 
-def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse an output that is one of the inputs, or another output."""
-    existing = [path for path in inputs if path and path.exists()]
-    seen = set()
-    for output in filter(None, outputs):
-        if output.exists() and any(output.samefile(path) for path in existing):
-            raise OutputClash(
-                f"{output}: this is one of the model's own files, and would be lost. Choose another name."
-            )
-        if os.path.realpath(output) in seen:
-            raise OutputClash(f"{output}: two outputs are given this name. Choose one for each.")
-        seen.add(os.path.realpath(output))
+def _standard_stream(path: Path) -> int | None:
+    """The descriptor of our own output or error stream, if that is where the path leads."""
+    for descriptor in _STANDARD_STREAMS:
+        try:
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+        except OSError:  # there is no such file, or the stream is closed
+            continue
+    return None
+
+
+def _open_stream(path: Path) -> BinaryIO:
+    if descriptor := _standard_stream(path):
+        sys.stdout.flush()
+        # Opened anew, it would have a position of its own, and what is printed next would overwrite it.
+        return os.fdopen(descriptor, "wb", closefd=False)
+    return (path if path.parent in _DESCRIPTOR_FOLDERS else resolved(path)).open("ab")

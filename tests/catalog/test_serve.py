@@ -1,6 +1,7 @@
 import http.client
 import json
 import queue
+import shutil
 import socket
 import subprocess
 import threading
@@ -88,3 +89,12 @@ def test_each_change_is_one_rebuild(served):
     (project.models / "b.onnx").unlink()
     server.rebuilt()
     assert server.get("models/b/") is None
+
+    shutil.rmtree(project.models)
+    server.said_until("there is no folder")
+    project.write("models/c.onnx", mlp(2, 2))
+    server.said_until("Documentation built")
+    assert parameters("c") == 2 * 2 + 2
+    project.write("models/c.yml", "title: Watched again")
+    while "Watched again" not in server.get("models/"):
+        server.said_until("Documentation built")

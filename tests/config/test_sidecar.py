@@ -8,6 +8,7 @@ from nets import Net, mlp
 from sites import Project, report_of
 
 from autodoc_gen import AutodocError, inspect_model
+from autodoc_gen.config.overrides import NO_SITE, model_options
 from autodoc_gen.config.sidecar import read_sidecar
 
 TEXT = "title: Café\ninput_shapes:\n  x: 2x4\nbudgets:\n  max_params: 25M\n"
@@ -121,3 +122,29 @@ def test_capitals_in_names_make_no_difference(tmp_path, names):
     project.write(sidecar, "title: Found")
     project.write(prose, "Some prose.")
     assert any("Found" in text and "Some prose." in text for text in project.generate().files.values())
+
+
+@pytest.mark.parametrize(
+    ("setting", "content"),
+    [
+        ("|\n  tench, Tinca tinca\n  no\n", None),
+        ("{1: no, 0: 'tench, Tinca tinca'}", None),
+        ("labels.txt", "\ufefftench, Tinca tinca\r\nno\r\n\r\n"),
+        ("labels.json", '["tench, Tinca tinca", "no"]'),
+        ("config.json", '{"id2label": {"0": "tench, Tinca tinca", "1": "no"}}'),
+        ("data.yaml", "nc: 2\nnames:\n  - tench, Tinca tinca\n  - no\n"),
+    ],
+)
+def test_class_names_in_a_block_or_a_file(tmp_path, setting, content):
+    (tmp_path / "m.yml").write_text(f"class_names: {setting}")
+    if content:
+        (tmp_path / setting).write_bytes(content.encode())
+    options = model_options(NO_SITE, read_sidecar(tmp_path / "m.onnx"), tmp_path)
+    assert options.class_names == ("tench, Tinca tinca", "no")
+
+
+@pytest.mark.parametrize("text", ["dims: {batch: 2.000}", "input_shapes: {x: [1, 16.000]}"])
+def test_a_point_that_may_group_thousands_is_refused_in_sizes(tmp_path, text):
+    (tmp_path / "m.yml").write_text(text)
+    with pytest.raises(AutodocError, match="ambiguous"):
+        read_sidecar(tmp_path / "m.onnx")

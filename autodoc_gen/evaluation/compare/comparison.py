@@ -11,6 +11,7 @@ from autodoc_gen.evaluation.compare.pairing import Pair, Pairing, Weights, pair
 from autodoc_gen.evaluation.compare.runs import RunDifference, run_both
 from autodoc_gen.evaluation.metrics import ErrorSums
 from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.quantization.bands import bands
 from autodoc_gen.quantization.describe import finite
 from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
 from autodoc_gen.report.report import Report
@@ -62,18 +63,23 @@ def _figures(report: Report, accuracy: float | None) -> ModelFigures:
 
 
 def _weight_errors(pairings: list[Pairing]) -> WeightErrors:
-    """Each of the base's weights is read once, for all the models that have it."""
+    """Each band of the base's weights is read once, for all the models that have it."""
     by_base = defaultdict(list)
     for pairing in pairings:
         for each in pairing.pairs:
-            by_base[each.base].append(each)
-    errors = {}
+            if each.base.sketch and each.other.sketch:
+                by_base[each.base].append(each)
+    errors = {each: ErrorSums() for pairs in by_base.values() for each in pairs}
     for piece, pairs in by_base.items():
-        ours = piece.matrix()
-        for each in pairs:
-            theirs = each.other.matrix()
-            if ours is not None and theirs is not None:
-                errors[each] = ErrorSums().add(ours, theirs.T if each.transposed else theirs)
+        assert piece.sketch
+        for rows in bands(piece.sketch.shape[0], piece.size):
+            ours = piece.band(rows)
+            for each in pairs:
+                theirs = each.other.band(rows, transposed=each.transposed)
+                if ours is None or theirs is None:
+                    errors.pop(each, None)
+                elif each in errors:
+                    errors[each].add(ours, theirs)
     return errors
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.quantization.bands import bands, read_band
 from autodoc_gen.quantization.coding import Undecodable
 from autodoc_gen.quantization.layers import QuantLayer
 
@@ -18,6 +19,12 @@ _SKETCH_VALUES = 512
 _ROWS_AT_ONCE = 256
 _ALIKE = 0.5
 """The cosine above which two weights are taken to be forms of one."""
+_DIGITS = 4
+"""Cosines that agree to so many digits are equal."""
+_FEW = 64
+_BEST = 16
+_ROUNDS = 2
+"""A weight whose best matches were all taken by others gets another try."""
 
 
 class _Sketch(NamedTuple):
@@ -26,6 +33,9 @@ class _Sketch(NamedTuple):
     shape: tuple[int, ...]
     upright: Array
     transposed: Array
+
+
+_BLANK = _Sketch((), np.zeros(_SKETCH_VALUES), np.zeros(_SKETCH_VALUES))
 
 
 @dataclass(eq=False)
@@ -50,31 +60,45 @@ class Piece:
         """Its elements."""
         return self.source.size if self.third is None else self.source.size // 3
 
-    def matrix(self) -> Array | None:
-        """A row for each output channel. The source's `problems` say why there may be none."""
+    def band(self, chosen: Array, *, transposed: bool = False) -> Array | None:
+        """Some rows of its matrix, or of the transpose. The source's `problems` say why there may be none."""
         data = self.source.data()
         if data is None:
             return None
         try:
-            whole = data.as_matrix(data.values())
+            if self.third is None:
+                return read_band(data, chosen, transposed=transposed)
+            rows = data.channels // 3
+            whole = read_band(data, np.arange(rows) + self.third * rows)
         except Undecodable as reason:
             self.source.problems["weight"] = str(reason)
             return None
-        return whole if self.third is None else np.split(whole, 3)[self.third]
+        return (whole.T if transposed else whole)[chosen]
 
     @cached_property
     def sketch(self) -> _Sketch | None:
         """None where the values cannot be read."""
-        matrix = self.matrix()
-        if matrix is None:
+        data = self.source.data()
+        if data is None:
             return None
-        places = np.random.default_rng(0).integers(0, matrix.size, _SKETCH_VALUES)
-        return _Sketch(matrix.shape, _unit_sample(matrix, places), _unit_sample(matrix.T, places))
+        height = data.channels if self.third is None else data.channels // 3
+        width = data.size // data.channels
+        places = np.random.default_rng(0).integers(0, height * width, _SKETCH_VALUES)
+        rows = np.concatenate([places // width, places % height])
+        columns = np.concatenate([places % width, places // height])
+        wanted = np.unique(rows)
+        values = np.zeros(len(rows))
+        for band in bands(len(wanted), len(wanted) * width):
+            matrix = self.band(wanted[band])
+            if matrix is None:
+                return None
+            inside = np.isin(rows, wanted[band])
+            values[inside] = matrix[np.searchsorted(wanted[band], rows[inside]), columns[inside]]
+        upright, transposed = np.split(np.nan_to_num(values, posinf=0, neginf=0), 2)
+        return _Sketch((height, width), _unit(upright), _unit(transposed))
 
 
-def _unit_sample(matrix: Array, places: Array) -> Array:
-    values = matrix[np.unravel_index(places, matrix.shape)].astype(np.float64)
-    values = np.nan_to_num(values, posinf=0, neginf=0)
+def _unit(values: Array) -> Array:
     return np.asarray(values / (np.linalg.norm(values) or 1))
 
 
@@ -161,7 +185,7 @@ class _Matcher:
     """Pairs weights of one size, the best candidates first.
 
     Weights that are not alike may still be one layer, trained again: its name or its place then decides.
-    A mixture of experts has thousands of one size, so only the last few are tried each against each.
+    A mixture of experts has thousands of one size, all much alike, so few are ever tried each against each.
     """
 
     def __init__(self, ours: list[Piece], theirs: list[Piece]) -> None:
@@ -171,26 +195,57 @@ class _Matcher:
         self.free_theirs = set(range(len(theirs)))
 
     def pairs(self) -> Iterator[Pair]:
-        yield from self._take(each for each in self._candidates(self._alike()) if each.fit.likeness)
-        yield from self._take(self._candidates(self._same_names()))
+        namesakes = self._same_names()
+        if self._names_hold(namesakes):
+            yield from self._take(each for each in self._candidates(namesakes) if each.fit.likeness)
+        for _ in range(_ROUNDS):
+            alike = self._candidates(self._most_alike(sorted(self.free_ours)))
+            yield from self._take(each for each in alike if each.fit.likeness)
+        yield from self._take(self._candidates(namesakes))
         yield from self._take(self._candidates((place, place) for place in self.free_ours))
-        yield from self._take(self._candidates(itertools.product(self.free_ours, self.free_theirs)))
+        if len(self.free_ours) > _FEW:
+            in_order = zip(sorted(self.free_ours), sorted(self.free_theirs), strict=False)
+            yield from self._take(self._candidates(in_order))
+        last_few = itertools.product(sorted(self.free_ours)[:_FEW], self.free_theirs)
+        yield from self._take(self._candidates(last_few))
 
     def _same_names(self) -> list[tuple[int, int]]:
         place_of = {piece.name: place for place, piece in enumerate(self.theirs)}
         return [(place, place_of[piece.name]) for place, piece in enumerate(self.ours) if piece.name in place_of]
 
-    def _alike(self) -> Iterator[tuple[int, int]]:
-        """Every two that may be alike, and a few more."""
-        blank = _Sketch((), np.zeros(_SKETCH_VALUES), np.zeros(_SKETCH_VALUES))
-        ours = np.array([(piece.sketch or blank).upright for piece in self.ours])
-        upright = np.array([(piece.sketch or blank).upright for piece in self.theirs])
-        transposed = np.array([(piece.sketch or blank).transposed for piece in self.theirs])
-        for start in range(0, len(ours), _ROWS_AT_ONCE):
-            rows = ours[start : start + _ROWS_AT_ONCE]
-            likeness = np.maximum(rows @ upright.T, rows @ transposed.T)
-            for row, column in np.argwhere(likeness > 0.99 * _ALIKE).tolist():
-                yield start + row, column
+    def _names_hold(self, namesakes: list[tuple[int, int]]) -> bool:
+        """Whether, among many weights, a spot check finds none that is more like another than like its namesake."""
+        if len(namesakes) <= _FEW:
+            return False
+        checked = dict(namesakes[:: len(namesakes) // _FEW])
+        likeness = self._likeness(list(checked), list(range(len(self.theirs))))
+        to_namesake = likeness[np.arange(len(checked)), list(checked.values())]
+        best = likeness.max(axis=1)
+        return bool(np.all((to_namesake >= best) | (best <= _ALIKE)))
+
+    @cached_property
+    def _their_sketches(self) -> tuple[Array, Array]:
+        sketches = [piece.sketch or _BLANK for piece in self.theirs]
+        return np.array([each.upright for each in sketches]), np.array([each.transposed for each in sketches])
+
+    def _likeness(self, rows: list[int], columns: list[int]) -> Array:
+        """Of some of ours to some of theirs, the better way round, whatever their shapes."""
+        ours = np.array([(self.ours[place].sketch or _BLANK).upright for place in rows])
+        upright, transposed = self._their_sketches
+        return np.asarray(np.maximum(ours @ upright.T, ours @ transposed.T)[:, columns].round(_DIGITS))
+
+    def _most_alike(self, places: list[int]) -> Iterator[tuple[int, int]]:
+        """Each of these with the few free ones that are most like it, and among equals the nearest in order."""
+        columns = sorted(self.free_theirs)
+        if not columns:
+            return
+        for start in range(0, len(places), _ROWS_AT_ONCE):
+            rows = places[start : start + _ROWS_AT_ONCE]
+            distance = np.abs(np.subtract.outer(rows, columns))
+            score = self._likeness(rows, columns) - distance * 1e-12
+            count = min(_BEST, len(columns))
+            for row, best in enumerate(np.argpartition(-score, count - 1)[:, :count].tolist()):
+                yield from ((rows[row], columns[column]) for column in best if score[row, column] > 0.99 * _ALIKE)
 
     def _candidates(self, places: Iterable[tuple[int, int]]) -> Iterator[_Candidate]:
         for ours, theirs in places:
@@ -223,4 +278,4 @@ def _fit(first: _Sketch | None, second: _Sketch | None) -> _Fit | None:
     best = max(fits)
     if best.likeness <= _ALIKE:
         return _Fit(0, transposed=first.shape != second.shape)
-    return _Fit(round(best.likeness, 4), best.transposed)
+    return _Fit(round(best.likeness, _DIGITS), best.transposed)

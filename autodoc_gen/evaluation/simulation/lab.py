@@ -124,7 +124,7 @@ def _some_channels(target: Target, weights: int) -> Array:
     channels, width = target.matrix_shape
     wanted = max(weights // width, _FEWEST_CHANNELS)
     chosen = np.random.default_rng(target.number).permutation(channels)[:wanted]
-    return target.matrix()[chosen]
+    return target.matrix(np.sort(chosen))
 
 
 def _run(

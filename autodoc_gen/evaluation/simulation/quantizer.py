@@ -1,7 +1,7 @@
 """The one quantizer: fits scales to a weight, and rounds it to a format's grid."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 
@@ -19,6 +19,10 @@ DEFAULT_BLOCK_SIZE = 32
 class Distortion(Protocol):
     """A way to change a weight."""
 
+    @property
+    def by_rows(self) -> bool:
+        """Whether some rows come out the same without the others."""
+
     def apply(self, matrix: Array, seed: int) -> Array:
         """The changed weight. It has a row for each output channel."""
 
@@ -34,6 +38,11 @@ class Quantizer:
     granularity: Granularity = "tensor"
     block_size: int = DEFAULT_BLOCK_SIZE
     symmetric: bool = True
+
+    @property
+    def by_rows(self) -> bool:
+        """Unless all share one scale."""
+        return self.granularity != "tensor"
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -110,6 +119,7 @@ class Jitter:
 
     delta: float
     seed: int
+    by_rows: ClassVar[bool] = False
 
     def apply(self, matrix: Array, seed: int) -> Array:
         """The moved weight."""

@@ -1,5 +1,6 @@
 """One simulation: change the chosen weights, and show what that does."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from autodoc_gen.quantization.layers import QuantLayer
 from autodoc_gen.report.simulation import FirstValues, LayerError, Plan, Sensitivity, SimulatedOutputs, Simulation
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples, feeding, read_samples
-from autodoc_gen.system.files import replacing
+from autodoc_gen.system.files import resolved, writing
 
 RANKED_SAMPLES = 256
 _PROTOBUF_LIMIT = 2_000_000_000
@@ -107,14 +108,11 @@ class Simulator:
         """Write the simulated model, with the plan's layers left in float if `run` made one."""
         is_large = sum(tensor.nbytes for tensor in self.model.stored.values()) > _PROTOBUF_LIMIT
         data = path.with_name(f"{path.name}.data") if is_large else None
-        if data and data.exists():
+        if data and os.path.lexists(resolved(data)):
             raise AutodocError(f"{data}: it is in the way of the simulated weights. Remove it, or choose another name.")
-        changed = replacements(self._to_save, self.distortion)
-        try:
-            with replacing(path) as scratch:
-                write_model(self.model, scratch, data_file=data.name if data else None, replace=changed)
-        except OSError as error:
-            raise AutodocError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from error
+        with writing(path) as scratch:
+            changed = replacements(self._to_save, self.distortion)
+            write_model(self.model, scratch, data_file=resolved(data) if data else None, replace=changed)
 
     def _samples(self) -> Samples | None:
         file = self.analysis.options.samples

@@ -12,6 +12,7 @@ from autodoc_gen.evaluation.simulation.quantizer import Distortion
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.stored import Stored
+from autodoc_gen.quantization.bands import bands, read_band
 from autodoc_gen.quantization.layers import QuantLayer
 from autodoc_gen.quantization.weight_data import WeightData
 
@@ -36,9 +37,10 @@ class Target:
         """Its output channels, and the weights of each."""
         return self.data.channels, self.data.size // self.data.channels
 
-    def matrix(self) -> Array:
-        """Its values, with a row for each output channel."""
-        matrix = np.ascontiguousarray(self.data.as_matrix(self.data.values()))
+    def matrix(self, rows: Array | None = None) -> Array:
+        """Its values, with a row for each output channel, or for those with these rising numbers."""
+        chosen = np.arange(self.data.channels) if rows is None else rows
+        matrix = np.ascontiguousarray(read_band(self.data, chosen))
         if not np.isfinite([matrix.min(), matrix.max()]).all():
             cause = f"the weight of '{self.name}' holds NaN or infinity, so no scale fits it"
             raise AutodocError(f"{self.layers[0].view.model.path}: {cause}. Leave the layer out.")
@@ -46,8 +48,13 @@ class Target:
 
     def changed(self, distortion: Distortion) -> Array:
         """In the stored layout and type."""
-        array = self.data.from_matrix(distortion.apply(self.matrix(), self.number))
-        return np.asarray(array.reshape(self.stored.shape), dtypes.to_numpy(self.stored.dtype))
+        # Laid out in memory as it is stored, so that turning it back copies nothing.
+        is_by_column = len(self.data.shape) == 2 and self.data.channel_axis == 1
+        matrix = np.empty(self.matrix_shape, dtypes.to_numpy(self.stored.dtype), "F" if is_by_column else "C")
+        channels = self.data.channels
+        for rows in bands(channels, self.data.size) if distortion.by_rows else [np.arange(channels)]:
+            matrix[rows[0] : rows[-1] + 1] = distortion.apply(self.matrix(rows), self.number)
+        return self.data.from_matrix(matrix).reshape(self.stored.shape)
 
     def saving(self, distortion: Distortion) -> int:
         """The bytes by which the model would shrink."""

@@ -1,6 +1,6 @@
 """Writes the loaded graph back as a file that ONNX Runtime can run."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +10,7 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.io.build import opsets
 from autodoc_gen.graph.model import Graph, Model, Node, text
-from autodoc_gen.graph.stored import Stored
+from autodoc_gen.graph.stored import CHUNK, Stored
 from autodoc_gen.system.files import replacing
 
 _COPY_BYTES = 16 << 20
@@ -22,7 +22,7 @@ def write_model(
     model: Model,
     path: Path,
     *,
-    data_file: str | None = None,
+    data_file: Path | None = None,
     replace: Mapping[Stored, Callable[[], Array]] | None = None,
     also_output: Iterable[str] = (),
 ) -> None:
@@ -41,8 +41,8 @@ def write_model(
     proto.opset_import.extend(helper.make_opsetid(domain, version) for domain, version in missing.items())
     proto.ir_version = max(proto.ir_version, 4)  # before that, initializers had to be inputs too
     if data_file:
-        with replacing(path.parent / data_file) as scratch, scratch.open("wb") as data:
-            graph = _Writer(model, replace or {}, data, data_file).graph(model.graph)
+        with replacing(data_file) as scratch, scratch.open("wb") as data:
+            graph = _Writer(model, replace or {}, data, data_file.name).graph(model.graph)
     else:
         graph = _Writer(model, replace or {}, None, "").graph(model.graph)
     graph.name = text(model.proto.graph.name) or "main"
@@ -51,6 +51,13 @@ def write_model(
     graph.output.extend(ValueInfoProto(name=name) for name in added)
     proto.graph.CopyFrom(graph)
     path.write_bytes(proto.SerializeToString())
+
+
+def _as_bytes(array: Array) -> Iterator[bytes]:
+    """A little at a time, since protobuf would hold several copies of the whole."""
+    elements = array.reshape(-1)
+    for start in range(0, elements.size, CHUNK):
+        yield numpy_helper.from_array(elements[start : start + CHUNK]).raw_data
 
 
 class _Writer:
@@ -90,7 +97,7 @@ class _Writer:
         proto = TensorProto(name=name, data_type=stored.dtype, dims=stored.shape)
         pieces: Iterable[bytes]
         if stored in self.replace or stored.sparse:
-            pieces = [numpy_helper.from_array(self.replace.get(stored, stored.read)()).raw_data]
+            pieces = _as_bytes(self.replace.get(stored, stored.read)())
         elif stored.proto is not None:
             proto.CopyFrom(stored.proto)
             proto.name = name

@@ -3,14 +3,15 @@ from nets import Net, mlp, run
 from pytest import approx
 from sites import Project
 
-from autodoc_gen.catalog.findings import for_site
+from autodoc_gen.catalog import findings
 from autodoc_gen.config.options import Options
 from autodoc_gen.evaluation.simulation import lab as module
 from autodoc_gen.pipeline.analysis import Analysis
 
 
 def lab_of(model, **options):
-    lab = for_site(Analysis(model, Options(hardware=("t4",), **options))).lab
+    analysis = Analysis(model, Options(hardware=("t4",), **options))
+    lab = findings.lab_of(analysis, analysis.report)
     return lab, {result.label: result for result in lab.results if not result.block_size}
 
 

@@ -1,0 +1,113 @@
+"""No output takes the place of a file of the user's."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import onnx
+import pytest
+from nets import mlp
+
+from autodoc_gen import AutodocError, inspect_model, simulate
+
+SIDECAR = "samples: s.npz\ninputs: i.npz\nclass_names: names.txt\nbudgets: {baseline: base.json}\n"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs pipes and /dev")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(mlp(32, 32, 3), "m.onnx", save_as_external_data=True, location="weights.bin")
+    onnx.save(mlp(32, 32, 3), "other.onnx")
+    for name in ("s.npz", "i.npz", "more.npz"):
+        np.savez(name, x=np.ones((2, 32), "float32"))
+    files = {
+        "m.md": "Prose.",
+        "names.txt": "a\nb\nc\n",
+        "base.json": inspect_model("m.onnx").to_json(),
+        "m.yml": SIDECAR,
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "link.md").symlink_to("m.md")
+    os.link("m.md", "hard.md")
+    return tmp_path
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() if path.is_file() else None for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "simulate m.onnx --out-model out/../m.onnx",
+        "simulate m.onnx --out-model weights.bin",
+        "simulate m.onnx --samples more.npz --out-json s.npz",
+        "simulate m.onnx --samples more.npz --debug more.npz",
+        "simulate m.onnx --out-json base.json",
+        "inspect m.onnx --out-md cards/../m.md",
+        "inspect m.onnx --out-md link.md",
+        "inspect m.onnx --out-html hard.md",
+        "inspect m.onnx --no-sidecar --out-json m.yml",
+        "inspect m.onnx --batch-size 2 --out-json i.npz",
+        "inspect m.onnx --out-md names.txt",
+        "inspect m.onnx --out-md base.json",
+        "check m.onnx --out-md base.json",
+        "check other.onnx m.onnx --max-latency 1 --out-md weights.bin",
+        "compare other.onnx m.onnx --out-md a/b/../../m.md",
+        "ops m.onnx -o s.npz",
+    ],
+)
+def test_a_file_of_the_model_is_refused_as_an_output(cli, folder, command):
+    before = contents(folder)
+    assert "would be lost" in cli(*command.split(), status=2).output
+    assert contents(folder) == before
+
+
+def test_python_is_guarded_too(folder):
+    before = contents(folder)
+    for name in ("out/../m.onnx", "weights.bin", "base.json"):
+        with pytest.raises(AutodocError, match="would be lost"):
+            simulate("m.onnx", out_model=name, sidecar=False)
+    assert contents(folder) == before
+
+
+def test_a_sidecar_with_a_mistake_still_protects_what_it_names(cli, folder):
+    (folder / "m.yml").write_text(f"{SIDECAR}titel: x\n")
+    assert "would be lost" in cli("check", "m.onnx", "--out-md", "base.json", status=2).output
+
+
+def test_a_baseline_can_be_renewed(cli, folder):
+    (folder / "base.json").write_text("{}")
+    cli("inspect", "m.onnx", "-q", "--out-json", "base.json")
+    assert "param_counts" in (folder / "base.json").read_text()
+
+
+@pytest.mark.parametrize("outputs", ["--out-json a.json --out-md x/../a.json", "--out-json a.json --out-md m.md/a.md"])
+def test_a_bad_output_is_refused_before_any_is_written(cli, folder, outputs):
+    cli("inspect", "m.onnx", *outputs.split(), status=2)
+    assert not (folder / "a.json").exists()
+
+
+@posix
+def test_a_model_is_sent_down_a_named_pipe(cli, folder):
+    pipe = folder / "pipe"
+    os.mkfifo(pipe)
+    received = []
+    reader = threading.Thread(target=lambda: received.append(pipe.read_bytes()), daemon=True)
+    reader.start()
+    cli("simulate", "other.onnx", "--no-run", "--out-model", pipe)
+    reader.join(30)
+    assert pipe.is_fifo() and len(onnx.load_from_string(received[0]).graph.node) == 3
+
+
+@posix
+@pytest.mark.parametrize("redirection", ["/dev/stdout >> log", "/dev/stderr 2>> log", "/dev/fd/3 3>> log"])
+def test_a_log_is_added_to(folder, redirection):
+    (folder / "log").write_text("Earlier.\n")
+    subprocess.run(f'"{sys.executable}" -m autodoc_gen other.onnx -q --out-md {redirection}', shell=True, check=True)
+    log = (folder / "log").read_text()
+    assert log.startswith("Earlier.\n") and "Parameters" in log
