@@ -24,6 +24,7 @@ def project(tmp_path, compiled):
 def test_the_console(cli, project):
     lines = cli(project.models / "compiled.onnx", "--hardware", "t4").stdout.splitlines()
     assert "not known" in next(line for line in lines if "Parameters" in line)
+    assert "0" not in next(line for line in lines if line.strip().startswith("EPContext"))
     assert any("Weights are held by" in line for line in lines)
 
 

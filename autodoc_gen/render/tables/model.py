@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from autodoc_gen.render.markup.table import Cell, Table, code, figure_text, number, share, table
-from autodoc_gen.render.tables.totals import by_block, by_operator
+from autodoc_gen.render.tables.totals import Total, by_block, by_operator
 from autodoc_gen.report import units
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.report import Report
@@ -101,13 +101,19 @@ def _share_heading(report: Report, of: str) -> str:
     return f">Share of {of}" if report.flop_counts.complete else f">Share of counted {of}"
 
 
+def _parameters_cell(report: Report, total: Total) -> Cell:
+    """Where some weights are not stored, any layer or unknown operator may have more than it shows."""
+    may_have_weights = bool(total.macs) or not total.complete
+    return number(total.params, complete=report.param_counts.complete or not may_have_weights)
+
+
 def operators_table(report: Report) -> Table:
     """Totals by type of operator."""
     rows = (
         [
             Cell(total.label, family=total.family),
             number(total.instances, lambda count: f"{count:,}"),
-            number(total.params),
+            _parameters_cell(report, total),
             number(total.macs, complete=total.complete),
             number(total.flops, complete=total.complete),
             share(total.flops if total.flops or total.complete else None, report.flop_counts.total),
@@ -125,7 +131,7 @@ def costliest_table(report: Report, node_link: NodeLink, most: int = 8) -> Table
             code(row.name, node_link(row.name)),
             Cell(row.op_type, family=row.family),
             units.shape(row.output_shapes[0]),
-            number(row.params),
+            number(row.params, complete=report.param_counts.complete or not row.macs),
             number(row.macs),
             share(row.flops, report.flop_counts.total),
         ]
@@ -140,7 +146,7 @@ def blocks_table(report: Report) -> Table:
         [
             Cell(total.label, family=total.family),
             number(total.instances) if total.blocks else "",
-            number(total.params),
+            _parameters_cell(report, total),
             number(total.macs, complete=total.complete),
             share(total.macs, report.flop_counts.macs),
         ]
