@@ -9,6 +9,7 @@ from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.graph.logical.switches import switch_values
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binding
 from autodoc_gen.runtime.samples import Samples
@@ -37,6 +38,8 @@ def _plausible(view: View, binding: Binding, layer: Layer, random: np.random.Gen
     shape = binding.choice.shape(view.model, name)
     if shape is None or not dtypes.bits(dtype) or math.prod(size or 1 for size in shape) > _MOST_ELEMENTS:
         raise AutodocError(f"no random value can be made for '{name}'; give --inputs or --samples")
+    if (switch := switch_values(view).get(name)) is not None:  # the shapes may suit no other branch
+        return np.full(shape, switch)
     if dtypes.is_float(dtype) and "mask" not in name:
         return random.standard_normal(shape, np.float32)
     if "position" in name and shape:
