@@ -14,6 +14,7 @@ from autodoc_gen.catalog.watching import Rewatch
 from autodoc_gen.config.settings import Settings, settings_of
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.site import SCRIPT, STYLE_SHEET
+from autodoc_gen.system.terminal import inert_lines
 
 __all__ = ["generate"]
 
@@ -27,7 +28,7 @@ def generate() -> None:
         catalog = build_for(config, settings)
         _check_clashes(config, settings, catalog.files)
     except AutodocError as error:
-        raise PluginError(f"ONNX Autodoc: {error}") from error
+        raise PluginError(inert_lines(f"ONNX Autodoc: {error}")) from error
     _add_files(catalog.files)
     _fit_in(config, settings)
 

@@ -33,7 +33,7 @@ from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Files, Listing, Site, assets
 from autodoc_gen.report.catalog import CatalogModel
-from autodoc_gen.report.privacy import redact
+from autodoc_gen.report.privacy import redact_message
 from autodoc_gen.report.record import Record
 from autodoc_gen.report.report import LlmSummary
 from autodoc_gen.system.log import log
@@ -292,7 +292,7 @@ class _Build:
 
     def _public(self, message: str) -> str:
         """A message is published, so it names files from the models folder on."""
-        return redact(printable(message.replace(f"{self.settings.models_dir}{os.sep}", "")))
+        return redact_message(printable(message.replace(f"{self.settings.models_dir}{os.sep}", "")))
 
 
 def _files_read(file: Path, external: Iterable[str], options: Options) -> tuple[Path, ...]:

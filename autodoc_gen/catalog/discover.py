@@ -77,7 +77,7 @@ def _describe(file: Path, folder: Folder, root: Path) -> Found:
     except AutodocError as error:
         return Found(file, bare, str(error))
     title = printable(sidecar.title or "") or bare.title
-    return Found(file, bare.model_copy(update={"title": title, "sidecar": sidecar, "prose": prose}))
+    return Found(file, Listing(path=bare.path, slug=bare.slug, title=title, sidecar=sidecar, prose=prose))
 
 
 def names_hub_model(path: Path) -> bool:

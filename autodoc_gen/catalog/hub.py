@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from autodoc_gen.errors import AutodocError
+from autodoc_gen.report.privacy import redact
 
 PREFIXES = ("hf:", "https://huggingface.co/", "https://hf.co/")
 _REPOSITORY = r"(?P<repository>[\w.-]+/[\w.-]+)"
@@ -34,7 +35,7 @@ def parse(source: str) -> tuple[str, str, str | None]:
             revision = unquote(match["revision"]) if match["revision"] else None
             if ".." not in re.split(r"[/\\]", path):
                 return match["repository"], path, revision
-    raise AutodocError(f"source '{source}' is not of the form hf://owner/repo/path/model.onnx[@revision].")
+    raise AutodocError(f"source '{redact(source)}' is not of the form hf://owner/repo/path/model.onnx[@revision].")
 
 
 def fetch(source: str, external_files: Callable[[Path], Iterable[str]]) -> Path:

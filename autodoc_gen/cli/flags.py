@@ -20,8 +20,10 @@ class _ModelPath(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
         if str(value).startswith(("hf://", "https://")):
+            from autodoc_gen.report.privacy import bare_url
+
             raise AutodocError(
-                f"{value}: this is not a file. For a model on the hub, give an x.yml with `source:` in it."
+                f"{bare_url(value)}: this is not a file. For a model on the hub, give an x.yml with `source:` in it."
             )
         path = Path(os.fsdecode(super().convert(value, param, ctx)))
         is_sidecar = path.suffix.lower() in SIDECAR_ENDINGS and path.is_file()

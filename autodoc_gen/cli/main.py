@@ -6,6 +6,8 @@ import io
 import os
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from autodoc_gen.cli.inspect import inspect
 from autodoc_gen.cli.ops import ops
 from autodoc_gen.cli.simulate import simulate
 from autodoc_gen.errors import AutodocError, did_you_mean
+from autodoc_gen.system.terminal import inert_lines
 
 
 class BadInput(click.ClickException):
@@ -28,33 +31,47 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Turn what is not our own bug into a message, and keep control characters out of it and of click's own."""
+    try:
+        yield
+    except AutodocError as error:
+        raise BadInput(inert_lines(str(error))) from error
+    except MemoryError as error:
+        raise BadInput("this machine ran out of memory. Close other programs, or give fewer samples.") from error
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.ENOMEM):
+            raise
+        raise BadInput(f"{error.strerror}. Free some, and try again.") from error
+    except click.UsageError as error:
+        message = error.format_message()
+        if inert_lines(message) == message:
+            raise
+        raise click.UsageError(inert_lines(message), error.ctx) from error
+
+
 class Commands(click.Group):
-    """The group of commands, which turns an `AutodocError` into a message."""
+    """The group of commands, through which every error passes on its way to the terminal."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _plain_errors():
+            return super().parse_args(ctx, self._with_command(args))
+
+    def _with_command(self, args: list[str]) -> list[str]:
         """`inspect` may be left out."""
         if not args or args[0] in (*self.commands, "-h", "--help", "--version"):
-            return super().parse_args(ctx, args)
+            return args
         first = args[0]
         hint = did_you_mean(first, self.commands)
         is_mistyped_command = hint and first.isalpha() and not Path(first).exists()
         if is_mistyped_command:
-            raise BadInput(f"there is no command or file '{first}'.{hint}")
-        return super().parse_args(ctx, ["inspect", *args])
+            raise AutodocError(f"there is no command or file '{first}'.{hint}")
+        return ["inspect", *args]
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _plain_errors():
             return super().invoke(ctx)
-        except AutodocError as error:
-            from autodoc_gen.render.markup.text import printable
-
-            raise BadInput("\n".join(map(printable, str(error).splitlines()))) from error
-        except MemoryError as error:
-            raise BadInput("this machine ran out of memory. Close other programs, or give fewer samples.") from error
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.ENOMEM):
-                raise
-            raise BadInput(f"{error.strerror}. Free some, and try again.") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -81,7 +98,7 @@ def main() -> None:
     try:
         cli(prog_name="onnx-autodoc")
     except Exception:  # noqa: BLE001 - Python's own status for this is 1, which here means that a gate failed
-        traceback.print_exc()
+        sys.stderr.write(inert_lines(traceback.format_exc()))
         sys.stderr.write("Error: ONNX Autodoc itself failed. Please report this, with the lines above.\n")
         sys.exit(2)
     finally:

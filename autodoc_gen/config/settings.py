@@ -1,5 +1,6 @@
 """The settings of a site, under `extra.autodoc` in mkdocs.yml."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Literal
@@ -24,12 +25,18 @@ def _inside_site(folder: str) -> str:
     return str(PurePosixPath(*path.parts))
 
 
+def _web_address(url: str) -> str:
+    if not re.fullmatch(r"https?://\S+", url):  # the value is not quoted, since it may hold a key
+        raise ValueError("it must be a URL that starts with http:// or https://, and has no space")
+    return url
+
+
 class Llm(Strict):
     """The language model that writes summaries."""
 
     model: str = "gpt-4.1-mini"
     """The model to ask."""
-    base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    base_url: Annotated[str, AfterValidator(_web_address)] | None = None
     """An OpenAI-compatible server. By default `OPENAI_BASE_URL`, or else OpenAI."""
     timeout: Annotated[float, Field(gt=0, le=3600)] = 60
     """Seconds to wait for one reply."""

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote
 
+from pydantic import AfterValidator
+
 from autodoc_gen.config.sidecar import Sidecar
+from autodoc_gen.report.privacy import redact
 from autodoc_gen.report.record import Record
 
 ASSETS = Path(__file__).parent / "assets"
@@ -64,14 +68,21 @@ class Links:
         return self.site.url(f"{self.to_model}..")
 
 
+def _with_public_words(sidecar: Sidecar) -> Sidecar:
+    """Its settings stay as they are, since the build still follows them."""
+    texts = {"title": sidecar.title, "description": sidecar.description, "license": sidecar.license}
+    public = {key: redact(text) for key, text in texts.items() if text}
+    return sidecar.model_copy(update={**public, "tags": tuple(map(redact, sidecar.tags))})
+
+
 class Listing(Record):
     """A model as its author presents it."""
 
     path: str
     """Relative to the models folder."""
     slug: str
-    title: str
-    sidecar: Sidecar = Sidecar()
+    title: Annotated[str, AfterValidator(redact)]
+    sidecar: Annotated[Sidecar, AfterValidator(_with_public_words)] = Sidecar()
     prose: str = ""
 
 

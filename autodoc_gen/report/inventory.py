@@ -23,7 +23,7 @@ class Metadata(Record):
     """External data files that the model names but that are not there."""
     doc_string: str
     properties: dict[str, str]
-    """The model's own metadata, with local paths taken out."""
+    """The model's own metadata, without local paths and the passwords and queries of URLs."""
 
     @property
     def total_bytes(self) -> int:

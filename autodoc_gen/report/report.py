@@ -11,6 +11,7 @@ from autodoc_gen.errors import AutodocError
 from autodoc_gen.report.costs import FlopCounts, MemoryEstimates, ParamCounts
 from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.inventory import Assumptions, GraphSummary, Metadata, NodeRow, Port
+from autodoc_gen.report.privacy import PublicMessage
 from autodoc_gen.report.quantization import Quantization
 from autodoc_gen.report.record import Document, Record
 from autodoc_gen.report.structure import Architecture, DetectedBlock, RiskSignal
@@ -47,7 +48,7 @@ class Report(Document):
     detected_blocks: list[DetectedBlock]
     nodes: list[NodeRow]
     llm_summary: LlmSummary | None = None
-    notices: list[str]
+    notices: list[PublicMessage]
     """What went wrong without stopping the analysis."""
 
     @classmethod

@@ -15,10 +15,13 @@ def locate(model: Path, location: str) -> Path:
     windows = PureWindowsPath(location)
     if not location or "\0" in location:
         raise AutodocError(f"a weight names no usable external data file. {remedy}")
-    if windows.drive or windows.root:
-        raise AutodocError(f"its external data '{windows.name}' has an absolute path, which is never read. {remedy}")
+    # The name alone is shown, since the folders on the way to it are the author's.
+    name = windows.name.partition("?")[0]
+    is_home_or_url = location.startswith("~/") or ":/" in location
+    if windows.drive or windows.root or is_home_or_url:
+        raise AutodocError(f"its external data '{name}' has an absolute path, which is never read. {remedy}")
     if ".." in windows.parts:
-        raise AutodocError(f"its external data '{location}' lies outside the model's folder. {remedy}")
+        raise AutodocError(f"its external data '{name}' lies outside the model's folder. {remedy}")
     try:
         target = (model.parent / PurePosixPath(*windows.parts)).resolve()
     except (OSError, RuntimeError) as error:

@@ -12,6 +12,7 @@ from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.markup.text import code_span, escape, front_matter_title
 from autodoc_gen.report import units
+from autodoc_gen.report.privacy import redact_message
 
 Flavour = Literal["html", "markdown"]
 """Pages are Markdown with HTML parts. A card for GitHub or the hub has the same parts in plain Markdown."""
@@ -36,7 +37,7 @@ def _environment(overrides: Path | None) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals |= {"units": units, "colours": palette.FAMILY}
-    environment.filters |= {"front_matter": front_matter_title, "code_span": code_span}
+    environment.filters |= {"front_matter": front_matter_title, "code_span": code_span, "public": redact_message}
     return environment
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+from autodoc_gen.system.terminal import inert_line
+
 # What HTML, Markdown, its usual extensions or a template engine would act on.
 _ACTIVE = re.compile(
     r"""[&<>"'`*\[\]{}|\\#~$^@]
@@ -24,7 +25,7 @@ _ACTIVE = re.compile(
 
 def printable(text: str) -> str:
     """One line, without control characters."""
-    return _UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "\ufffd", text).strip()
+    return inert_line(text).strip()
 
 
 def escape(value: Any) -> Markup:

@@ -120,16 +120,17 @@ def _setting_rows(sidecar: Sidecar) -> list[tuple[str, str]]:
     settings = sidecar.model_dump(exclude_defaults=True, exclude=_SHOWN_IN_INTRO)
     if "input_shapes" in settings:
         settings["input_shapes"] = {name: units.shape(shape) for name, shape in sidecar.input_shapes.items()}
-    for key in ("inputs", "samples"):
+    for key in ("inputs", "samples", "variant_of"):
         if key in settings:
             settings[key] = settings[key].replace("\\", "/").rpartition("/")[2]
     settings.get("budgets", {}).pop("baseline", None)
-    return [(key, redact(_setting_text(value))) for key, value in settings.items()]
+    return [(key, _setting_text(value)) for key, value in settings.items()]
 
 
 def _setting_text(value: Any) -> str:
+    """Keys are left as they are: they name inputs, which may look like paths."""
     if isinstance(value, dict):
         return ", ".join(f"{key} = {_setting_text(item)}" for key, item in value.items())
     if isinstance(value, tuple):
-        return some(value, 12)
-    return f"{value:,}" if isinstance(value, int) else str(value)
+        return some(map(redact, value), 12)
+    return f"{value:,}" if isinstance(value, int) else redact(str(value))
