@@ -9,7 +9,7 @@ from pathlib import Path
 from autodoc_gen.catalog.cache import Cache
 from autodoc_gen.config.settings import Llm
 from autodoc_gen.errors import some
-from autodoc_gen.llm.writer import NoSummary, Writer
+from autodoc_gen.llm.writer import NoSummary, Writer, is_whole
 from autodoc_gen.report.record import Record
 from autodoc_gen.report.report import LlmSummary
 
@@ -28,7 +28,7 @@ def summarise(digests: Mapping[str, str], settings: Llm, cache_dir: Path) -> tup
         key = hashlib.sha256(json.dumps(writer.identity(digest)).encode()).hexdigest()
         try:
             reply = cache.get(key, _Reply)
-            if reply is None:
+            if reply is None or not is_whole(reply.text):  # an earlier release may have kept such a one
                 reply = _Reply(text=writer.reply(digest))
                 cache.put(key, reply)  # even one that is refused below, or it would be paid for again
             summaries[path] = writer.checked(reply.text, digest)

@@ -34,12 +34,14 @@ def _web_address(url: str) -> str:
 class Llm(Strict):
     """The language model that writes summaries."""
 
-    model: str = "gpt-4.1-mini"
-    """The model to ask."""
+    model: str = "gpt-6-luna"
+    """The model to ask. On Azure, the name of its deployment."""
     base_url: Annotated[str, AfterValidator(_web_address)] | None = None
     """An OpenAI-compatible server. By default `OPENAI_BASE_URL`, or else OpenAI."""
     timeout: Annotated[float, Field(gt=0, le=3600)] = 60
-    """Seconds to wait for one reply."""
+    """Seconds that one summary may take in all."""
+    max_tokens: Positive | None = None
+    """For one reply, with its reasoning. By default 8,000 for OpenAI's and Azure's models, and 3,000 for others."""
 
 
 def _switch(value: Any) -> Any:

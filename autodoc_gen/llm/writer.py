@@ -1,12 +1,14 @@
 """Asks an OpenAI-compatible server for summaries. A failure is a notice, never an error."""
 
-import os
-from urllib.parse import urlsplit
+import re
 
 from autodoc_gen.config.settings import Llm
 from autodoc_gen.errors import some
 from autodoc_gen.llm.fact_check import invented
+from autodoc_gen.llm.server import Completion, LastingFailure, NoSummary, Server
 from autodoc_gen.report.report import LlmSummary
+
+__all__ = ["NoSummary", "Writer"]
 
 PROMPT = (
     "You write for engineers who must decide whether to deploy a neural network. From the facts given, and nothing "
@@ -14,16 +16,10 @@ PROMPT = (
     "runs, and what to watch for. Use only numbers that stand in the facts. Say nothing of its accuracy, training or "
     "purpose, which are not known. Use no Markdown."
 )
-_MOST_TOKENS = 1200
 _MOST_CHARACTERS = 2000
-
-
-class NoSummary(Exception):
-    """Why a model has no summary."""
-
-
-class _Fatal(NoSummary):
-    """A failure that every later call would meet too."""
+_REASONING_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
+_REASONING_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_UNFINISHED = "the reply ends inside the model's reasoning; raise llm.max_tokens"
 
 
 class Writer:
@@ -31,73 +27,44 @@ class Writer:
 
     def __init__(self, settings: Llm) -> None:
         self.settings = settings
-        self.base_url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or None
+        self._server = Server(settings)
         self._stopped: str | None = None
-        """The words of the first fatal failure."""
+        """The words of the first lasting failure."""
 
     def identity(self, digest: str) -> list[str | None]:
-        """All that a reply depends on, for a cache key."""
-        return [PROMPT, self.settings.model, self.base_url, digest]
+        """All that a whole reply depends on, for a cache key."""
+        return [PROMPT, self.settings.model, self._server.base_url, digest]
 
     def reply(self, digest: str) -> str:
-        """The server's text, unchecked, or an empty one if it is of no use. Raises `NoSummary` if the call fails."""
+        """The server's whole answer, with its facts unchecked. Raises `NoSummary` if there is none."""
         if not self._stopped:
             try:
-                return self._ask(digest)
-            except _Fatal as failure:
+                return _answer(self._server.complete(PROMPT, digest))
+            except LastingFailure as failure:
                 self._stopped = str(failure)
         raise NoSummary(self._stopped)
 
     def checked(self, reply: str, digest: str) -> LlmSummary:
-        """The reply as a summary. Raises `NoSummary` if it is empty or has figures that the digest lacks."""
-        if not reply:
-            raise NoSummary("the server's reply is empty, too long or cut short")
+        """The reply as a summary. Raises `NoSummary` if it is too long or has figures that the digest lacks."""
+        if len(reply) > _MOST_CHARACTERS:
+            raise NoSummary("the server's reply is too long")
         if made_up := invented(reply, digest):
             raise NoSummary(f"{self.settings.model} gave figures that the report does not have ({some(made_up, 3)})")
         return LlmSummary(text=reply, model=self.settings.model)
 
-    def _ask(self, digest: str) -> str:
-        try:
-            import openai
-        except ImportError as error:
-            raise _Fatal("the openai package is missing; install it, or the llm extra") from error
-        official = not self.base_url or urlsplit(self.base_url).hostname == "api.openai.com"
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not key and official:
-            raise _Fatal("OPENAI_API_KEY is not set")
-        # Other servers still want some key, and many know only the older name of the limit.
-        limit = {"max_completion_tokens" if official else "max_tokens": _MOST_TOKENS}
-        try:
-            with openai.OpenAI(
-                api_key=key or "none", base_url=self.base_url, timeout=self.settings.timeout, max_retries=0
-            ) as client:
-                response = client.chat.completions.create(
-                    model=self.settings.model,
-                    messages=[{"role": "system", "content": PROMPT}, {"role": "user", "content": digest}],
-                    extra_body=limit,
-                )
-            choice = response.choices[0]
-            after_reasoning = (choice.message.content or "").rpartition("</think>")[2]
-            text = " ".join(after_reasoning.split())
-        except openai.APITimeoutError as error:
-            raise _Fatal(f"the server gave no answer in {self.settings.timeout:g} s; raise llm.timeout") from error
-        except openai.APIConnectionError as error:
-            raise _Fatal("the server cannot be reached") from error
-        except openai.APIStatusError as error:  # the server's own words may quote the key
-            raise self._refusal(error.status_code) from error
-        except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-            raise NoSummary("the server's reply is malformed") from error  # with status 200, the SDK passes anything on
-        if not text or len(text) > _MOST_CHARACTERS or choice.finish_reason == "length":
-            return ""  # paid for like any other, so it is kept, and refused by `checked`
-        return text.encode(errors="replace").decode()  # JSON may hold lone surrogates, which no file can
 
-    def _refusal(self, status: int) -> NoSummary:
-        lasting_causes = {
-            401: "refused the key",
-            403: "refused the key",
-            404: f"has no model {self.settings.model}",
-            429: "reports a rate limit",
-        }
-        if status in lasting_causes:
-            return _Fatal(f"the server {lasting_causes[status]} (status {status})")
-        return NoSummary(f"the server failed (status {status})")
+def is_whole(reply: str) -> bool:
+    """Whether a text is an answer, and neither empty nor reasoning that was cut off."""
+    return bool(reply) and not _REASONING_START.search(reply)
+
+
+def _answer(completion: Completion) -> str:
+    """What follows the model's reasoning, as one line."""
+    if completion.finish_reason == "content_filter":
+        raise NoSummary("the server's content filter stopped the reply")
+    if completion.finish_reason == "length":
+        raise NoSummary("the reply was cut short at the token limit; raise llm.max_tokens")
+    text = " ".join(_REASONING_END.split(completion.text)[-1].split())
+    if not is_whole(text):
+        raise NoSummary(_UNFINISHED if text else "the server's reply is empty")
+    return text.encode(errors="replace").decode()  # JSON may hold lone surrogates, which no file can

@@ -1,26 +1,34 @@
 """The real SDK against a server on loopback."""
 
+import contextlib
 import http.server
 import json
 import logging
 import socket
 import threading
 import time
+from pathlib import Path
 
 import onnx
+import openai.types.shared.chat_model
 import pytest
 from nets import mlp
 from sites import Project, report_of
 
 from autodoc_gen.catalog.summaries import summarise
 from autodoc_gen.config.settings import Llm
+from autodoc_gen.llm.server import _runs_openai_models
 
 GOOD = "A small network of 67 parameters."
 
 
-def completion(text):
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
+def completion(text, finish_reason="stop"):
+    choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": text}}
     return json.dumps({"id": "1", "object": "chat.completion", "created": 0, "model": "tiny", "choices": [choice]})
+
+
+def refusal(message, code=None):
+    return json.dumps({"error": {"message": message, "code": code}})
 
 
 @pytest.fixture
@@ -29,20 +37,29 @@ def server():
         def do_POST(self):
             own = self.server
             own.calls.append((self.headers["Authorization"], self.rfile.read(int(self.headers["Content-Length"]))))
+            own.requests.append(self)
             if own.delay:
                 time.sleep(own.delay)
                 return
-            self.send_response(own.status)
-            self.send_header("Content-Type", "text/html" if own.body.startswith("<") else "application/json")
-            self.send_header("Content-Length", str(len(own.body.encode())))
+            status, body = own.status, own.body
+            if own.unsupported in json.loads(own.calls[-1][1]):
+                status, body = 400, refusal(f"Unsupported parameter: '{own.unsupported}'.")
+            self.send_response(status)
+            self.send_header("Content-Type", "text/html" if body.startswith("<") else "application/json")
+            self.send_header("Content-Length", str(own.padding + len(body.encode())))
             self.end_headers()
-            self.wfile.write(own.body.encode())
+            with contextlib.suppress(OSError):  # the client may have given up
+                for _ in range(own.padding):
+                    self.wfile.write(b" ")
+                    time.sleep(0.1)
+                self.wfile.write(body.encode())
 
         def log_message(self, *_):
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as own:
         own.calls, own.status, own.delay, own.body = [], 200, 0, completion(GOOD)
+        own.requests, own.unsupported, own.padding = [], None, 0
         own.url = f"http://127.0.0.1:{own.server_port}/v1"
         threading.Thread(target=own.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         yield own
@@ -91,6 +108,17 @@ def test_a_reply_stays_text(ask, server, tmp_path):
         (200, '{"choices": [', "malformed"),
         (200, completion(None), "empty"),
         (401, '{"error": {"message": "bad key key-123"}}', "refused the key"),
+        (200, completion("A small network of", "content_filter"), "content filter"),
+        (200, completion("A small network of", "length"), "raise llm.max_tokens"),
+        (200, completion("<think>The user wants a summary"), "inside the model's reasoning"),
+        (200, completion("<think>a</think> A network. <THINKING>Or"), "inside the model's reasoning"),
+        (404, refusal("The model `a` has been deprecated", "model_not_found"), "change llm.model"),
+        (404, refusal("The API deployment does not exist.", "DeploymentNotFound"), "change llm.model"),
+        (404, '{"error": "model \'a\' not found, try pulling it first"}', "change llm.model"),
+        (410, refusal("Gone", "ModelDeprecated"), "change llm.model"),
+        (404, refusal("Resource not found", "404"), "check llm.base_url"),
+        (404, "<html>Not Found</html>", "check llm.base_url"),
+        (400, refusal("This model's maximum context length is 2048."), "lower llm.max_tokens"),
         (429, "{}", "rate limit"),
         (500, "{}", "status 500"),
     ],
@@ -156,3 +184,62 @@ def test_a_reply_is_kept_while_its_model_is_away(server, tmp_path, reply):
         summaries, notices = summarise({"a.onnx": digest}, settings, tmp_path)
     assert len(server.calls) == 2
     assert (len(summaries), len(notices)) == ((1, 0) if reply == GOOD else (0, 1))
+
+
+def summary_of(tmp_path, **settings):
+    summaries, notices = summarise({"a.onnx": "Parameters: 67"}, Llm(**settings), tmp_path)
+    return summaries["a.onnx"].text if summaries else notices[0]
+
+
+def test_the_default_model_has_no_announced_end():
+    listed, _, ending = Path(openai.types.shared.chat_model.__file__).read_text().partition("Deprecated values")
+    if f'"{Llm().model}"' not in listed:
+        pytest.skip("this client is older than the model")
+    assert f'"{Llm().model}"' not in ending
+
+
+def test_a_reasoning_model_behind_any_host_gets_the_limit_by_its_newer_name(server, tmp_path):
+    server.unsupported = "max_tokens"
+    server.body = completion(f"<think>It has 99 layers?</think>\n{GOOD}")
+    digests = {"a.onnx": "Parameters: 67", "b.onnx": "Parameters: 67\nRisk signals: none"}
+    summaries, _ = summarise(digests, Llm(base_url=server.url, max_tokens=555), tmp_path)
+    assert [summary.text for summary in summaries.values()] == [GOOD, GOOD]
+    assert [json.loads(body).get("max_completion_tokens") for _, body in server.calls] == [None, 555, 555]
+
+
+def test_which_hosts_get_the_newer_name_at_once():
+    hosts = ["api.openai.com", "eu.api.openai.com", "a.openai.azure.com", "a.cognitiveservices.azure.com"]
+    assert all(map(_runs_openai_models, hosts))
+    assert not any(map(_runs_openai_models, ["localhost", "api.openai.com.example.org", "a.cloudapp.azure.com"]))
+
+
+def test_an_azure_address_keeps_its_query_and_gets_its_header(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "key-123")
+    assert summary_of(tmp_path, base_url=f"{server.url}/deployments/a?api-version=2025-04-01-preview") == GOOD
+    (request,) = server.requests
+    assert request.path == "/v1/deployments/a/chat/completions?api-version=2025-04-01-preview"
+    assert request.headers["api-key"] == "key-123"
+
+
+def test_the_timeout_is_a_deadline(server, tmp_path):
+    server.padding = 100  # a byte each 0.1 s, for 10 s
+    start = time.monotonic()
+    assert "no answer in 0.5 s" in summary_of(tmp_path, base_url=server.url, timeout=0.5)
+    assert time.monotonic() - start < 8
+
+
+@pytest.mark.parametrize(
+    "body", [completion(""), completion("A", "length"), completion("A", "content_filter"), completion("<think>A")]
+)
+def test_a_reply_that_is_not_whole_is_asked_for_again(server, tmp_path, body):
+    server.body = body
+    assert "No summary" in summary_of(tmp_path, base_url=server.url)
+    server.body = completion(GOOD)
+    assert summary_of(tmp_path, base_url=server.url) == GOOD
+
+
+@pytest.mark.parametrize("url", ["http://[::1", "http://127.0.0.1:hush/v1", "hush"])
+def test_an_address_that_is_no_url(tmp_path, monkeypatch, url):
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    notice = summary_of(tmp_path)
+    assert "is not a URL" in notice and "hush" not in notice
