@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.report.privacy import redact
+from autodoc_gen.system.log import log
 
 PREFIXES = ("hf:", "https://huggingface.co/", "https://hf.co/")
 _REPOSITORY = r"(?P<repository>[\w.-]+/[\w.-]+)"
@@ -38,36 +39,52 @@ def parse(source: str) -> tuple[str, str, str | None]:
     raise AutodocError(f"source '{redact(source)}' is not of the form hf://owner/repo/path/model.onnx[@revision].")
 
 
+class _Unreachable(AutodocError):
+    """The hub gave no answer, and its cache has no copy."""
+
+
 def fetch(source: str, external_files: Callable[[Path], Iterable[str]]) -> Path:
     """The model in the hub's own cache, with its external data beside it."""
     repository, path, revision = parse(source)
-    model = _download(repository, path, revision, source)
+    shown = source.strip().partition("?")[0]  # a link's query may hold a token
+    model = _download(repository, path, revision, shown)
     if model is None:
-        raise AutodocError(f"{source}: the repository has no such file. Check the path.")
+        raise AutodocError(f"{shown}: the repository has no such file. Check the path.")
     commit = model.parents[path.count("/")].name  # so that the data is of the same revision
     for name in external_files(model):
-        # One that the repository lacks is reported as absent weights.
-        _download(repository, posixpath.normpath(posixpath.join(posixpath.dirname(path), name)), commit, source)
+        _download_data(repository, posixpath.normpath(posixpath.join(posixpath.dirname(path), name)), commit, shown)
     return model
 
 
-def _download(repository: str, path: str, revision: str | None, source: str) -> Path | None:
+def _download_data(repository: str, path: str, commit: str, shown: str) -> None:
+    """A data file that cannot be had is reported as absent weights, and the model still gets its pages."""
+    from huggingface_hub import try_to_load_from_cache
+
+    # The cache also remembers that a commit lacks a file.
+    if try_to_load_from_cache(repository, path, revision=commit) is not None:
+        return
+    try:
+        _download(repository, path, commit, shown)
+    except _Unreachable:
+        log.warning("%s: the hub cannot be reached, and there is no copy of %s here.", shown, path)
+
+
+def _download(repository: str, path: str, revision: str | None, shown: str) -> Path | None:
+    """None if the repository has no such file."""
     try:
         from huggingface_hub import errors, hf_hub_download
     except ImportError as error:
-        raise AutodocError(
-            f"{source}: the huggingface_hub package is missing. Install it, or the hub extra."
-        ) from error
+        raise AutodocError(f"{shown}: the huggingface_hub package is missing. Install it, or the hub extra.") from error
     try:
         return Path(hf_hub_download(repository, path, revision=revision))
     except errors.LocalEntryNotFoundError as error:
-        raise AutodocError(
-            f"{source}: the hub cannot be reached or refuses, and there is no copy here. Check the name."
+        raise _Unreachable(
+            f"{shown}: the hub cannot be reached or refuses, and there is no copy here. Check the name."
         ) from error
     except errors.EntryNotFoundError:
         return None
     except Exception as error:  # its HTTP client's errors share no base class, and their text can hold local paths
         cause = f"it cannot be downloaded ({type(error).__name__})"
         raise AutodocError(
-            f"{source}: {cause}. Check the name and revision, and HF_TOKEN for a private model."
+            f"{shown}: {cause}. Check the name and revision, and HF_TOKEN for a private model."
         ) from error
