@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import site
 import subprocess
 import sys
@@ -158,3 +159,13 @@ def test_a_second_run_changes_nothing_and_still_names_the_line_to_fill_in(cli, t
     assert "/.venv/" in (tmp_path / ".gitignore").read_text()  # where the manual puts the environment
     said = cli("init", tmp_path).stdout
     assert "Created" not in said and "Fill in line" in said
+
+
+def test_both_workflows_use_actions_that_run_on_node_24(cli, tmp_path, examples):
+    first_on_node_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "configure-pages": 6}
+    first_on_node_24 |= {"upload-pages-artifact": 5, "deploy-pages": 5}
+    cli("init", tmp_path)
+    workflows = [(root / WORKFLOW).read_text() for root in (tmp_path, examples.parent)]
+    written, own = (dict(re.findall(r"actions/([\w-]+)@v(\d+)", text)) for text in workflows)
+    assert written == own
+    assert all(int(major) >= first_on_node_24[action] for action, major in written.items())

@@ -16,6 +16,7 @@ from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.markup.templating import Embed, Flavour, render
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.pages.contents import CARD
+from autodoc_gen.render.pages.licence import hub_licence
 from autodoc_gen.render.sections.registry import Sections
 from autodoc_gen.render.sections.section import SectionInput
 from autodoc_gen.render.site import ASSETS, Listing
@@ -69,14 +70,9 @@ class SharedCard:
         tags += sidecar.tags
         front_matter: dict[str, Any] = {"library_name": "onnx"}
         if sidecar.license:
-            front_matter["license"] = _hub_licence(sidecar.license)
+            front_matter |= hub_licence(sidecar.license)
         front_matter["tags"] = list(dict.fromkeys(map(_hub_tag, tags)))
         return front_matter
-
-
-def _hub_licence(licence: str) -> str:
-    """The hub takes licence ids in lower case. Anything else is its "other"."""
-    return licence.lower() if re.fullmatch(r"[\w.+-]+", licence) else "other"
 
 
 def _hub_tag(text: str) -> str:
