@@ -1,5 +1,6 @@
 """Finds this machine's device: by nvidia-smi, then by Jetson's device tree, then its CPU."""
 
+import math
 import os
 import platform
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autodoc_gen.devices.device import Device
-from autodoc_gen.devices.table import all_devices, built_in, cpu, find_device, rows
+from autodoc_gen.devices.table import all_devices, built_in, cpu, editions, find_device, is_other_board, rows
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.report.units import plural
 from autodoc_gen.system.machine import memory_share, usable_cores
@@ -29,7 +30,7 @@ class ChosenDevices(NamedTuple):
 
     devices: list[Device]
     notices: list[str]
-    """What got in the way of finding this machine's own."""
+    """What got in the way of finding this machine's own, and where a device is only the nearest one."""
 
 
 class _Gpu(NamedTuple):
@@ -51,32 +52,77 @@ def choose_devices(names: Iterable[str], own: Mapping[str, Mapping[str, Any]]) -
             notices += problems
         else:
             device = find_device(name, known)
+            if is_other_board(name, device):
+                notices.append(f"The estimate for '{name}' has the figures of the SXM board, which is a little faster.")
         chosen[device.name] = device
     return ChosenDevices(list(chosen.values()), notices)
 
 
 def detect(devices: Mapping[str, Device]) -> tuple[Device, list[str]]:
-    """This machine's device, and what got in the way of finding it."""
+    """This machine's device, and a notice if it was not found or is only the nearest one."""
     gpu = _ask_smi()
+    tree = _read(DEVICE_TREE)
     if listed := _listed_gpu(gpu.name, devices):
-        return _with_memory(listed, gpu.memory_gb), []
-    if jetson := _jetson():
-        return jetson, []
+        return _this_gpu(listed, gpu)
+    if jetson := _listed_jetson(tree):
+        return _this_jetson(jetson, tree)
 
     problem = gpu.problem
     if gpu.name.startswith("Orin"):  # every module prints this, and a container may hide the device tree
         problem = "This machine is a Jetson Orin, but its device tree does not tell which"
+    elif "nvidia,tegra" in tree:
+        problem = "This machine is a Jetson whose module is not in the device table"
     elif gpu.name:
         problem = f"This machine's GPU, {gpu.name}, is not in the device table"
     advice = "so the estimate is for its CPU. Name a device with --hardware, or define one under devices in mkdocs.yml."
     return this_cpu(), [f"{problem}, {advice}"] if problem else []
 
 
+def _this_gpu(listed: Device, gpu: _Gpu) -> tuple[Device, list[str]]:
+    """Cards are sold with several boards and sizes of memory under one name."""
+    memory_gb = _shared_memory_gb() if listed.device_class.shares_memory else gpu.memory_gb
+    is_users_own = listed is not built_in().get(listed.id)
+    candidates = [listed] if is_users_own else [*editions(gpu.name), listed]
+    device = next((each for each in candidates if _has_memory(each, memory_gb)), None)
+    if device is None:
+        return _with_memory(listed, memory_gb), [_inexact(f"{gpu.name} with {memory_gb:g} GB", listed)]
+    printed = {name for row in rows() for name in row["nvidia_smi_names"].split("|")}
+    return device, [] if is_users_own or gpu.name in printed else [_inexact(gpu.name, listed)]
+
+
+def _this_jetson(listed: Device, tree: str) -> tuple[Device, list[str]]:
+    """Modules with several sizes of memory share one device tree."""
+    memory_gb = _shared_memory_gb()
+    device = _with_memory(listed, memory_gb)
+    if device is not listed:
+        return device, [_inexact(f"a Jetson with {memory_gb:g} GB", listed)]
+    lacks_super_mode = "super" in tree and "super" not in listed.id
+    return device, [_inexact("a Jetson in Super mode", listed)] if lacks_super_mode else []
+
+
+def _shared_memory_gb() -> float | None:
+    """A Jetson's memory is a power of two, of which its firmware keeps some from the system."""
+    reported = memory_share(1)
+    return 2.0 ** math.ceil(math.log2(reported / 2**30)) if reported else None
+
+
+def _has_memory(device: Device, memory_gb: float | None) -> bool:
+    """True too where the machine does not tell."""
+    return not memory_gb or abs(memory_gb - device.memory_gb) <= _MEMORY_TOLERANCE * device.memory_gb
+
+
 def _with_memory(device: Device, memory_gb: float | None) -> Device:
-    """Some cards are sold with several sizes of memory under one name."""
-    if memory_gb and abs(memory_gb - device.memory_gb) > _MEMORY_TOLERANCE * device.memory_gb:
-        return device.model_copy(update={"memory_gb": memory_gb})
-    return device
+    if _has_memory(device, memory_gb):
+        return device
+    name = re.sub(r" \d+GB$", "", device.name)
+    return device.model_copy(update={"name": f"{name} {memory_gb:g}GB", "memory_gb": memory_gb})
+
+
+def _inexact(found: str, nearest: Device) -> str:
+    return (
+        f"This machine's device, {found}, is not an exact match: the estimate takes its speed from the {nearest.name}. "
+        "If that differs, define it under devices in mkdocs.yml."
+    )
 
 
 def _ask_smi() -> _Gpu:
@@ -117,8 +163,7 @@ def _read(path: Path) -> str:
     return path.read_text(errors="replace") if os.access(path, os.R_OK) else ""
 
 
-def _jetson() -> Device | None:
-    tree = _read(DEVICE_TREE)
+def _listed_jetson(tree: str) -> Device | None:
     ids = [row["id"] for row in rows() if any(part and part in tree for part in row["jetson_module_ids"].split("|"))]
     if not ids:
         return None

@@ -35,10 +35,33 @@ def cpu(name: str, cores: int, mhz: float, lanes: int, int8_gain: int, memory_gb
 
 
 @functools.cache
+def _read(name: str) -> list[dict[str, str]]:
+    with (Path(__file__).parent / name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def rows() -> list[dict[str, str]]:
     """The table as it is written, with the columns that a `Device` does not have."""
-    with (Path(__file__).parent / "devices.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    return _read("devices.csv")
+
+
+def editions(printed: str) -> list[Device]:
+    """The other cards that nvidia-smi prints this name for, such as a PCIe board or one with less memory.
+
+    Each has the id of its row in the table, and that row's figures except where `editions.csv` gives its own.
+    """
+    by_id = {row["id"]: row for row in rows()}
+    return [
+        _from_row(by_id[edition["id"]] | {key: value for key, value in edition.items() if value})
+        for edition in _read("editions.csv")
+        if edition["nvidia_smi_name"] == printed
+    ]
+
+
+def is_other_board(name: str, device: Device) -> bool:
+    """Whether a name asks for the PCIe board of a device whose row is the SXM one's."""
+    has_edition = any(each["id"] == device.id and "PCIe" in each["name"] for each in _read("editions.csv"))
+    return has_edition and name != device.id and _parts(name).board == "pcie"
 
 
 @functools.cache
