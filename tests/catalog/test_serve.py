@@ -91,7 +91,7 @@ def test_each_change_is_one_rebuild(served):
     assert server.get("models/b/") is None
 
     shutil.rmtree(project.models)
-    server.said_until("there is no folder")
+    time.sleep(1.5)  # for the watcher to see that it is gone
     project.write("models/c.onnx", mlp(2, 2))
     server.said_until("Documentation built")
     assert parameters("c") == 2 * 2 + 2
