@@ -8,6 +8,7 @@ import mkdocs_gen_files
 from mkdocs.exceptions import PluginError
 from pathspec import GitIgnoreSpec
 
+from autodoc_gen.catalog.languages import I18N_PLUGIN, InEachLanguage
 from autodoc_gen.catalog.mkdocs_site import build_for
 from autodoc_gen.catalog.on_disk import generated_files
 from autodoc_gen.catalog.watching import Rewatch
@@ -18,10 +19,15 @@ from autodoc_gen.system.terminal import inert_lines
 
 __all__ = ["generate"]
 
+_LANGUAGES_PLUGIN = "onnx-autodoc-languages"
+
 
 def generate() -> None:
     """Add the catalog to the site that MkDocs is building."""
     config: Any = mkdocs_gen_files.config
+    if _LANGUAGES_PLUGIN in config.plugins:  # a further language of the same build
+        _link_in_navigation(config, settings_of(config).output_dir)
+        return
     try:
         settings = settings_of(config)
         _check_folders(config, settings)
@@ -29,7 +35,10 @@ def generate() -> None:
         _check_clashes(config, settings, catalog.files)
     except AutodocError as error:
         raise PluginError(inert_lines(f"ONNX Autodoc: {error}")) from error
-    _add_files(catalog.files)
+    if I18N_PLUGIN in config.plugins:
+        config.plugins[_LANGUAGES_PLUGIN] = InEachLanguage(catalog.files)
+    else:
+        _add_files(catalog.files)
     _fit_in(config, settings)
 
 
@@ -80,6 +89,10 @@ def _fit_in(config: Any, settings: Settings) -> None:
     # Every page carries the navigation, so listing each model there would make the site's size quadratic.
     unlisted = GitIgnoreSpec.from_lines([f"/{folder}/*/index.md", f"/{folder}/*/*/index.md"])
     config.not_in_nav = config.not_in_nav + unlisted if config.not_in_nav else unlisted
+    _link_in_navigation(config, folder)
+
+
+def _link_in_navigation(config: Any, folder: str) -> None:
     if config.nav and not _mentions(config.nav, f"{folder}/index.md"):
         config.nav.append({"Models": f"{folder}/index.md"})
 

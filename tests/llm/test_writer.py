@@ -2,6 +2,7 @@
 
 import contextlib
 import http.server
+import inspect
 import json
 import logging
 import socket
@@ -10,7 +11,6 @@ import time
 from pathlib import Path
 
 import onnx
-import openai.types.shared.chat_model
 import pytest
 from nets import mlp
 from sites import Project, report_of
@@ -192,7 +192,11 @@ def summary_of(tmp_path, **settings):
 
 
 def test_the_default_model_has_no_announced_end():
-    listed, _, ending = Path(openai.types.shared.chat_model.__file__).read_text().partition("Deprecated values")
+    listed, _, ending = (
+        Path(inspect.getfile(pytest.importorskip("openai.types.shared.chat_model")))
+        .read_text()
+        .partition("Deprecated values")
+    )
     if f'"{Llm().model}"' not in listed:
         pytest.skip("this client is older than the model")
     assert f'"{Llm().model}"' not in ending
