@@ -8,11 +8,13 @@ import logging
 import socket
 import threading
 import time
+import tomllib
 from pathlib import Path
 
 import onnx
 import pytest
 from nets import mlp
+from packaging.requirements import Requirement
 from sites import Project, report_of
 
 from autodoc_gen.catalog.summaries import summarise
@@ -247,3 +249,9 @@ def test_an_address_that_is_no_url(tmp_path, monkeypatch, url):
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     notice = summary_of(tmp_path)
     assert "is not a URL" in notice and "hush" not in notice
+
+
+def test_no_client_is_allowed_that_fails_with_current_httpx(examples):
+    extras = tomllib.loads((examples.parent / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    (requirement,) = map(Requirement, extras["llm"])
+    assert "1.55.2" not in requirement.specifier  # the last that passes `proxies`
