@@ -34,6 +34,7 @@ _ROOTED_PATH = re.compile(
           | /[\w-]{1,255}\.[a-z]                                  # /best.pt
           | \\{1,4}(?!u[0-9a-f]{4}|x[0-9a-f]{2})\w[\w.$ -]{1,255}\\  # \\server\share, but not escaped characters
         )
+        | /\.\./                                                  # vision/../../runs
     """,
     re.VERBOSE,
 )

@@ -101,6 +101,7 @@ def test_ordinary_text_stays(text):
     [
         ("/gpfs/Jo Doe/x.npz: cannot be read. Check it.", "(local path): cannot be read. Check it."),
         (f"it should be a number, not '{WINDOWS}'.", "it should be a number, not '(local path)'."),
+        ("vision/../../Jo/x.npz: cannot be read.", "vision(local path): cannot be read."),
         (f"{URL} is gone", "https://example.org/m.onnx is gone"),
         (f"team/tiny/onnx/m.onnx: node '{NODE}' reads '/a/b', which nothing makes.", None),
         (f"The inputs are: {NODE}_output_0, x.", None),

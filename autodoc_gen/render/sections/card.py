@@ -122,7 +122,7 @@ def _setting_rows(sidecar: Sidecar) -> list[tuple[str, str]]:
         settings["input_shapes"] = {name: units.shape(shape) for name, shape in sidecar.input_shapes.items()}
     for key in ("inputs", "samples", "variant_of"):
         if key in settings:
-            settings[key] = settings[key].replace("\\", "/").rpartition("/")[2]
+            settings[key] = redact(settings[key]).replace("\\", "/").rpartition("/")[2]
     settings.get("budgets", {}).pop("baseline", None)
     return [(key, _setting_text(value)) for key, value in settings.items()]
 
