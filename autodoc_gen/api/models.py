@@ -92,7 +92,7 @@ def simulate(
     *,
     signed: bool = True,
     symmetric: bool | None = None,
-    granularity: str = "tensor",
+    granularity: str | None = None,
     block_size: int | None = None,
     layers: str | Sequence[str] = "all",
     delta: float | None = None,

@@ -15,13 +15,17 @@ _SCREEN = Path("-")
 @click.command()
 @click.argument("model", type=MODEL)
 @click.option(
-    "--format", metavar="NAME", help="int (the default), fp16, bf16, fp8_e4m3, fp4, nf4, FP_e3, F2P_sr_h2, ..."
+    "--format",
+    metavar="NAME",
+    help="int (the default), fp16, bf16, fp8_e4m3, fp4, nf4, mxfp4, nvfp4, FP_e3, F2P_sr_h2, ...",
 )
 @click.option("--bits", "--cntr-size", type=int, metavar="N", help="The width, with the sign: 2 to 16. Default: 8.")
 @click.option("--signed/--unsigned", default=None, help="Default: signed.")
 @click.option("--symmetric/--asymmetric", default=None, help="Default: symmetric if signed.")
 @click.option(
-    "--granularity", type=click.Choice(["tensor", "channel", "block"]), help="What shares a scale. Default: tensor."
+    "--granularity",
+    type=click.Choice(["tensor", "channel", "block"]),
+    help="What shares a scale. Default: tensor, or the format's own blocks.",
 )
 @click.option("--block-size", type=int, metavar="N", help="Weights in a block. Default: 32.")
 @click.option(

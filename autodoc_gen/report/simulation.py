@@ -82,7 +82,7 @@ class Simulation(Document):
     weights_sqnr_db: float | None
     size_bytes_before: int
     size_bytes: int
-    """The model with the chosen weights packed, and a float32 for each scale."""
+    """The model with the chosen weights packed, and their scales."""
     layers: list[LayerError]
     first_weights: FirstValues
     outputs: SimulatedOutputs | None

@@ -31,7 +31,7 @@ def explain_rounding(name: str, distortion: Distortion, before: Array, after: Ar
     steps = {"weights": before[0]}
     if isinstance(distortion, Quantizer):
         first_row = before[:1]
-        scale, zero = distortion.fit_rows(before if distortion.granularity == "tensor" else first_row)
+        scale, zero = (each[:1] for each in distortion.fit_rows(first_row if distortion.by_rows else before))
         unit = distortion.format.unit
         yield f"  first channel: scale {scale.flat[0] / unit:.6g}, zero point {zero.flat[0] * unit:.6g}"
         steps["scaled"] = (first_row / scale + zero)[0].astype(float) * unit

@@ -10,6 +10,7 @@ import numpy as np
 
 from autodoc_gen.errors import AutodocError, did_you_mean
 from autodoc_gen.evaluation.simulation import grids
+from autodoc_gen.evaluation.simulation.microscaling import MX, NVFP4, Microscaling
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.quantization.packed import NF4
 
@@ -26,7 +27,20 @@ _LIBRARY = {
 }
 _ALIASES = {"fp8": "fp8_e4m3", "fp6": "fp6_e2m3", "fp4e2m1": "fp4", "e2m1": "fp4", "half": "fp16"}
 _ALIASES |= {spelling: name for name in _LIBRARY for spelling in (name.replace("_", ""), name.rpartition("_")[2])}
-NAMES = ("int", *_LIBRARY, "nf4", "FP_e3", "F2P_sr_h2", "F3P_lr_h2")
+_MICROSCALED = {
+    "mxfp4": ("fp4", MX),
+    "mxfp6_e2m3": ("fp6_e2m3", MX),
+    "mxfp6_e3m2": ("fp6_e3m2", MX),
+    "mxfp8": ("fp8_e4m3", MX),
+    "mxfp8_e5m2": ("fp8_e5m2", MX),
+    "mxint8": ("int8", MX),
+    "nvfp4": ("fp4", NVFP4),
+}
+"""The formats that fix their own blocks, each with the type of its elements."""
+_MICROSCALED_ALIASES = {"mxfp4e2m1": "mxfp4", "mxfp6": "mxfp6_e2m3", "mxfp8e4m3": "mxfp8"}
+_MICROSCALED_ALIASES |= {name.replace("_", ""): name for name in _MICROSCALED}
+_OF_ONE_WIDTH = (*_LIBRARY, "nf4", *_MICROSCALED)
+NAMES = ("int", *_OF_ONE_WIDTH, "FP_e3", "F2P_sr_h2", "F3P_lr_h2")
 
 _CELLS = 32
 """To a unit. NF4's range is cut into cells far narrower than its steps."""
@@ -41,12 +55,16 @@ _NF4_SIDES = NF4[_CLOSEST[:, None] + [0, 1]].reshape(-1)
 class NumberFormat:
     """A number format at one width. `name`, `bits`, `signed` and `values()` are public."""
 
-    def __init__(self, name: str, bits: int, signed: bool, grid: Array, scaled: bool = True) -> None:
+    def __init__(
+        self, name: str, bits: int, signed: bool, grid: Array, scaled: bool = True, blocks: Microscaling | None = None
+    ) -> None:
         self.name = name
         self.bits = bits
         self.signed = signed
         self.scaled = scaled
         """False for the 16-bit floats, which are used as they are."""
+        self.blocks = blocks
+        """Set where the format itself says what shares a scale. `bits` and `values()` are then an element's."""
         self._grid = grid
         # Rounding runs in float32, which some grids outgrow. A power of two brings them back without changing a digit.
         self.unit = 2.0 ** math.floor(math.log2(grid[-1])) if scaled and grid[-1] > 2**24 else 1.0
@@ -65,7 +83,7 @@ class NumberFormat:
         """Its name with its width, for tables."""
         if self.name == "int":
             return f"int{self.bits}" if self.signed else f"uint{self.bits}"
-        if self.name in (*_LIBRARY, "nf4"):  # these have one width
+        if self.name in _OF_ONE_WIDTH:
             return self.name
         return f"{self.name}, {self.bits} bits" if self.signed else f"{self.name}, {self.bits} bits, unsigned"
 
@@ -105,7 +123,8 @@ def _nearest_nf4(values: Array) -> Array:
 
 def number_format(name: str, bits: int | None = None, signed: bool = True) -> NumberFormat:
     """A format by name: `int`, `fp16`, `bf16`, `fp8_e4m3`, `fp8_e5m2`, `fp6_e2m3`, `fp6_e3m2`, `fp4`, `nf4`,
-    `FP_e<x>`, or `F2P` or `F3P` as in `F2P_sr_h2`.
+    `mxfp4`, `mxfp6_e2m3`, `mxfp6_e3m2`, `mxfp8`, `mxfp8_e5m2`, `mxint8`, `nvfp4`, `FP_e<x>`, or `F2P` or `F3P` as in
+    `F2P_sr_h2`.
 
     `bits` includes the sign, and defaults to 8 where the name does not fix it. An impossible combination raises
     `AutodocError`, which gives the valid widths.
@@ -132,6 +151,8 @@ def number_format(name: str, bits: int | None = None, signed: bool = True) -> Nu
         fixed = NumberFormat("nf4", 4, True, NF4.astype(np.float64))
     elif key in _ALIASES:
         fixed = _from_library(_ALIASES[key])
+    elif key in _MICROSCALED_ALIASES:
+        fixed = _microscaled(_MICROSCALED_ALIASES[key])
     else:
         hint = did_you_mean(str(name), NAMES) or f" There are: {', '.join(NAMES)} and the like."
         raise AutodocError(f"there is no format '{name}'.{hint}")
@@ -166,6 +187,14 @@ def _float_like(
         return NumberFormat(name, width, signed, magnitudes(width))
     positive = magnitudes(width - 1)
     return NumberFormat(name, width, signed, np.concatenate([-positive[:0:-1], positive]))
+
+
+def _microscaled(name: str) -> NumberFormat:
+    element_name, blocks = _MICROSCALED[name]
+    if element_name == "int8":  # two's complement, with six bits after the point
+        return NumberFormat(name, 8, True, np.arange(-128, 128) / 64, blocks=blocks)
+    element = _from_library(element_name)
+    return NumberFormat(name, element.bits, True, element.values(), blocks=blocks)
 
 
 def _from_library(name: str) -> NumberFormat:

@@ -44,6 +44,7 @@ _LEAST_BITS = {
 }
 """The formats that come in many widths. Of those that are the same once scaled, the first is shown."""
 _OF_ONE_WIDTH = ("fp16", "bf16", "fp8_e4m3", "fp8_e5m2", "fp6_e2m3", "fp6_e3m2", "fp4", "nf4")
+_IN_BLOCKS = ("int4", "fp4", "nf4", "mxfp4", "nvfp4", "mxfp8", "mxint8")
 _RUN_ON_SAMPLES = ("int", "F2P_sr_h1", "FP_e3")
 
 
@@ -115,7 +116,7 @@ def _candidates() -> list[_Candidate]:
     by_channel = [
         _Candidate(Quantizer(first, "channel"), [other.name for other in others]) for first, *others in alike.values()
     ]
-    in_blocks = [_Candidate(Quantizer(number_format(name, 4), "block")) for name in ("int", "fp4", "nf4")]
+    in_blocks = [_Candidate(Quantizer.in_blocks(number_format(name))) for name in _IN_BLOCKS]
     return by_channel + in_blocks
 
 

@@ -39,10 +39,16 @@ class Quantizer:
     block_size: int = DEFAULT_BLOCK_SIZE
     symmetric: bool = True
 
+    @classmethod
+    def in_blocks(cls, number: NumberFormat) -> "Quantizer":
+        """With the format's own blocks, or else with the usual ones."""
+        return cls(number, "block", number.blocks.block_size if number.blocks else DEFAULT_BLOCK_SIZE)
+
     @property
     def by_rows(self) -> bool:
-        """Unless all share one scale."""
-        return self.granularity != "tensor"
+        """Unless all share one scale, be it only above those of their blocks."""
+        blocks = self.format.blocks
+        return self.granularity != "tensor" and not (blocks and blocks.has_tensor_scale)
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -82,17 +88,21 @@ class Quantizer:
         """The weight after rounding, as real numbers again."""
         matrix = np.ascontiguousarray(matrix, np.float32)
         for_all_rows = self.fit_rows(matrix) if self.granularity == "tensor" else None
+        tensor_peak = _peak(matrix) if self.format.blocks else None
         result = np.empty_like(matrix)
         step = max(_CHUNK // matrix.shape[1], 1)
         for start in range(0, len(matrix), step):
             rows = matrix[start : start + step]
-            scale, zero = for_all_rows or self.fit_rows(rows)
+            scale, zero = for_all_rows or self.fit_rows(rows, tensor_peak)
             codes = self.codes(rows, scale, zero)
             np.multiply(codes - zero if zero.any() else codes, scale, out=result[start : start + step])
         return result
 
-    def fit_rows(self, rows: Array) -> tuple[Array, Array]:
-        """Scales and zero points that broadcast over the rows. Blocks run along each row, and the last may be short."""
+    def fit_rows(self, rows: Array, tensor_peak: float | None = None) -> tuple[Array, Array]:
+        """Scales and zero points that broadcast over the rows. Blocks run along each row, and the last may be short.
+
+        `tensor_peak` is the largest magnitude in the whole weight, if these are only some of its rows.
+        """
         if self.granularity != "block":
             axis = 1 if self.granularity == "channel" else None
             return self.fit(rows.min(axis, keepdims=True), rows.max(axis, keepdims=True))
@@ -101,16 +111,30 @@ class Quantizer:
         filled = np.pad(rows, ((0, 0), (0, -count % size)), "edge") if count % size else rows
         # NumPy reduces a short last axis slowly, so the blocks are stood on end first.
         blocks = np.ascontiguousarray(filled.reshape(-1, size).T)
-        scale, zero = (each.reshape(len(rows), -1) for each in self.fit(blocks.min(0), blocks.max(0)))
+        scale, zero = (each.reshape(len(rows), -1) for each in self._fit_blocks(blocks, tensor_peak))
         spread_zero = np.repeat(zero, size, 1)[:, :count] if zero.any() else np.zeros((1, 1), np.float32)
         return np.repeat(scale, size, 1)[:, :count], spread_zero
 
+    def _fit_blocks(self, blocks: Array, tensor_peak: float | None) -> tuple[Array, Array]:
+        """Each column is a block."""
+        if self.format.blocks is None:
+            return self.fit(blocks.min(0), blocks.max(0))
+        peaks = np.abs(blocks).max(0)
+        scale = self.format.blocks.scales(peaks, tensor_peak or _peak(peaks), self.format.high)
+        return scale, np.zeros_like(scale)
+
     def nbytes(self, rows: int, columns: int) -> int:
-        """The packed codes, with a float32 for each scale."""
+        """The packed codes, with a float32 for each scale unless the format has scales of its own."""
         scales = {"tensor": 1, "channel": rows, "block": rows * -(-columns // self.block_size)}[self.granularity]
+        if self.format.blocks:  # a short last block is stored whole
+            return scales * self.block_size * self.format.bits // 8 + self.format.blocks.scale_bytes(scales)
         scale_bits = _SCALE_BITS if self.format.scaled else 0
         zero_point_bits = 0 if self.symmetric else self.format.bits
         return (rows * columns * self.format.bits + scales * (scale_bits + zero_point_bits) + 7) // 8
+
+
+def _peak(values: Array) -> float:
+    return float(max(-values.min(), values.max()))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from autodoc_gen.config.validation import Strict
 from autodoc_gen.config.values import Bytes, Positive, Share, Size
 from autodoc_gen.errors import AutodocError
-from autodoc_gen.evaluation.simulation.formats import number_format
+from autodoc_gen.evaluation.simulation.formats import NumberFormat, number_format
 from autodoc_gen.evaluation.simulation.quantizer import DEFAULT_BLOCK_SIZE, Granularity, Jitter, Quantizer
 
 _NOT_WITH_DELTA = ("format", "bits", "signed", "symmetric", "granularity", "block_size", "max_size", "min_sqnr")
@@ -24,7 +24,7 @@ class SimulationRequest(Strict):
     bits: int | None = None
     signed: bool = True
     symmetric: bool | None = None
-    granularity: Granularity = "tensor"
+    granularity: Granularity | None = None
     block_size: Positive | None = None
     layers: Annotated[tuple[str, ...], BeforeValidator(_one_or_many), Field(min_length=1)] = ("all",)
     delta: Annotated[Share, Field(gt=0, le=1)] | None = None
@@ -43,8 +43,9 @@ class SimulationRequest(Strict):
         return self._quantizer() if self.delta is None else self._jitter(self.delta)
 
     def _jitter(self, delta: float) -> Jitter:
-        for name in self.model_dump(exclude_defaults=True):
-            if name in _NOT_WITH_DELTA:
+        for name, value in self.model_dump(exclude_defaults=True).items():
+            restates_default = name == "granularity" and value == "tensor"
+            if name in _NOT_WITH_DELTA and not restates_default:
                 raise AutodocError(
                     f"delta moves weights instead of quantizing them, so {name} does not go with it. Drop one."
                 )
@@ -52,9 +53,12 @@ class SimulationRequest(Strict):
 
     def _quantizer(self) -> Quantizer:
         number = number_format(self.format, self.bits, self.signed)
-        if self.block_size and self.granularity != "block":
+        if number.blocks:
+            return self._in_own_blocks(number)
+        granularity = self.granularity or "tensor"
+        if self.block_size and granularity != "block":
             raise AutodocError("a block size needs the granularity 'block'. Set that too.")
-        if not number.scaled and (self.granularity != "tensor" or self.symmetric is False):
+        if not number.scaled and (granularity != "tensor" or self.symmetric is False):
             raise AutodocError(
                 f"{number.name} is used without a scale, so it has no granularity or zero point. Drop that setting."
             )
@@ -63,4 +67,16 @@ class SimulationRequest(Strict):
                 f"unsigned {number.name} cannot be symmetric: it has no negative values. Drop one of the two."
             )
         symmetric = number.signed if self.symmetric is None else self.symmetric
-        return Quantizer(number, self.granularity, self.block_size or DEFAULT_BLOCK_SIZE, symmetric)
+        return Quantizer(number, granularity, self.block_size or DEFAULT_BLOCK_SIZE, symmetric)
+
+    def _in_own_blocks(self, number: NumberFormat) -> Quantizer:
+        """Settings may repeat what the format fixes, but not contradict it."""
+        quantizer = Quantizer.in_blocks(number)
+        fixed = f"{number.name} has a scale for each block of {quantizer.block_size}, and no zero point"
+        if self.granularity not in (None, "block"):
+            raise AutodocError(f"{fixed}, so its granularity cannot be '{self.granularity}'. Drop that setting.")
+        if self.block_size not in (None, quantizer.block_size):
+            raise AutodocError(f"{fixed}, so its block size cannot be {self.block_size}. Drop that setting.")
+        if self.symmetric is False:
+            raise AutodocError(f"{fixed}, so it cannot be asymmetric. Drop that setting.")
+        return quantizer

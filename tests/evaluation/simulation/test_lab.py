@@ -57,3 +57,13 @@ def test_the_page_labels_a_sample_and_the_twins(tmp_path):
     text = "".join(str(page) for name, page in project.generate().files.items() if "m/quantization" in name)
     for part in ("seeded sample of 50", "the same, once scaled", "activations stay float"):
         assert part in text
+
+
+def test_microscaled_formats_have_their_own_blocks_and_sizes():
+    lab, _ = lab_of(one_layer(64, 8)[0])
+    in_blocks = {result.label: result for result in lab.results if result.block_size}
+    codes = 64 * 8 // 2
+    rest = in_blocks["int4"].size_bytes - (codes + 16 * 4)
+    found = {name: (in_blocks[name].block_size, in_blocks[name].size_bytes - rest) for name in ("mxfp4", "nvfp4")}
+    assert found == {"mxfp4": (32, codes + 16), "nvfp4": (16, codes + 32 + 4)}
+    assert in_blocks["mxfp8"].size_bytes == in_blocks["mxint8"].size_bytes == rest + 2 * codes + 16
