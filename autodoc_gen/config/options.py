@@ -34,6 +34,7 @@ class Thresholds(Strict):
     clipped_share: Annotated[Share, Field(le=1)] = 0.02
     unused_range_share: Annotated[Share, Field(le=1)] = 0.7
     channel_ratio: Annotated[float, Field(ge=1)] = 10
+    activation_scale: Annotated[float, Field(gt=0)] = 1_000_000
 
 
 class Options(Strict):

@@ -59,7 +59,7 @@ class ConstantValues:
 
     def _output_of(self, node: Node) -> Array:
         step = ops.of(node).step
-        if step not in ("quantize", "dequantize", "fake_quantize", "clip") and ops.plain(node) != "Identity":
+        if step not in ("quantize", "dequantize", "fake_quantize", "clip") and not ops.of_plain(node).is_identity:
             return self._folded(node)
         values = self.value(node.input(0))
         if step == "clip":

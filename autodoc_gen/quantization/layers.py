@@ -102,7 +102,7 @@ class QuantLayer:
             ):
                 return self.constants.converter(quantizer)
             following = layer.only_user
-            layer = following if following and following.op in ("Relu", "Clip") else None
+            layer = following if following and following.plain.clamps else None
         return None
 
     def bias(self) -> WeightData | None:

@@ -31,6 +31,14 @@ KINDS = {
         "Everything under such a scale becomes zero or NaN.",
         "Calibrate on data that reaches these layers, and quantize again.",
     ),
+    "absurd_activation_scale": RiskKind(
+        "warning",
+        "Absurd activation scale",
+        "a quantized activation with a scale above {activation_scale}, or of 2 or more where it holds attention "
+        "scores or takes in a mask constant such as −10,000; the mask alone is not a finding",
+        "The values that matter are far smaller than one step, so they all get the same code.",
+        "Keep these tensors in float, by quantizing only convolutions and matrix products, or quantize dynamically.",
+    ),
     "clipped_bias": RiskKind(
         "warning",
         "Clipped int32 bias",
@@ -153,10 +161,12 @@ KINDS = {
     ),
     "x86_saturation": RiskKind(
         "info",
-        "May saturate on older x86",
-        "uint8 activations with int8 weights beyond ±64",
+        "May saturate on x86 without VNNI",
+        "int8 weights beyond ±64 that meet uint8 activations, or int8 ones in a QDQ model, which ONNX Runtime turns "
+        "into uint8; depthwise, transposed and dynamically quantized convolutions are not a finding",
         "On x86 without VNNI, ONNX Runtime sums such products in 16 bits, which can saturate.",
-        "If accuracy drops there, quantize with reduce_range, or with uint8 weights.",
+        "If accuracy drops there, quantize with reduce_range or with uint8 weights, or set the session entry "
+        "session.x64quantprecision=1, which mends all but a stored QLinearMatMul.",
     ),
     "dynamic_conv": RiskKind(
         "info",

@@ -66,8 +66,8 @@ def _is_sized_by_data(flow: Flow, node: Node) -> bool:
 
 def _is_window(flow: Flow, node: Node) -> bool:
     """`x[i : i + n]` has the same length wherever it starts."""
-    end = flow.producer.get(node.input(2)) if ops.plain(node) == "Slice" else None
-    return bool(end and ops.plain(end) == "Add" and node.input(1) in end.inputs)
+    end = flow.producer.get(node.input(2)) if ops.of_plain(node).action == "slice" else None
+    return bool(end and ops.of_plain(end).action == "add" and node.input(1) in end.inputs)
 
 
 def float64(subject: Subject) -> Finding | None:

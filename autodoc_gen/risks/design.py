@@ -10,35 +10,6 @@ from autodoc_gen.quantization.layers import weight_size
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
 
-_COMMON_ACTIVATIONS = {
-    "Relu",
-    "LeakyRelu",
-    "PRelu",
-    "Clip",
-    "Sigmoid",
-    "HardSigmoid",
-    "Tanh",
-    "Gelu",
-    "Swish",
-    "HardSwish",
-    "Softmax",
-    "LogSoftmax",
-}
-_LINEAR_OPS = {
-    "Add",
-    "Sub",
-    "Sum",
-    "Mean",
-    "Neg",
-    "BatchNormalization",
-    "AveragePool",
-    "GlobalAveragePool",
-    "Resize",
-    "ReduceMean",
-    "ReduceSum",
-    "Input",
-}
-
 
 def _deep_path(subject: Subject) -> list[Layer]:
     """The weighted layers on the longest path, if the network counts as deep."""
@@ -83,7 +54,7 @@ def _joins_a_shortcut(layer: Layer) -> bool:
 
 def missing_normalization(subject: Subject) -> Finding | None:
     """A deep network with no norm, and no sign that one was folded into its layers."""
-    if any(layer.family in ("normalization", "unknown") or "Norm" in layer.fused for layer in subject.view.layers):
+    if any(map(_may_normalize, subject.view.layers)):
         return None
     path = _deep_path(subject)
     if not path or 2 * sum(map(_may_hold_batch_norm, path)) >= len(path):
@@ -91,13 +62,18 @@ def missing_normalization(subject: Subject) -> Finding | None:
     return Finding(f"{len(path)} weighted layers follow one another with no norm.", (layer.node for layer in path))
 
 
+def _may_normalize(layer: Layer) -> bool:
+    return layer.family in ("normalization", "unknown") or ops.named(layer.fused).family == "normalization"
+
+
 def _may_hold_batch_norm(layer: Layer) -> bool:
     """Folding leaves only a convolution with a bias to tell it by. TensorFlow leaves a scale and a shift."""
     scale = layer.only_user
     if scale and scale.family == "activation":
         scale = scale.only_user
-    shift = scale.only_user if scale and scale.op == "Mul" and scale.affine else None
-    return (layer.family == "convolution" and bool(layer.bias)) or bool(shift and shift.op == "Add" and shift.affine)
+    shift = scale.only_user if scale and scale.plain.action == "multiply" and scale.affine else None
+    is_scaled_and_shifted = shift is not None and shift.plain.action == "add" and shift.affine
+    return (layer.family == "convolution" and bool(layer.bias)) or is_scaled_and_shifted
 
 
 def no_activations(subject: Subject) -> Finding | None:
@@ -126,7 +102,8 @@ def no_activations(subject: Subject) -> Finding | None:
 def _is_linear(layer: Layer) -> bool:
     if layer.fused or any(ops.of(node).fake_quantizer == "sign" for node in layer.nodes):
         return False
-    return layer.linear or layer.affine or layer.op in _LINEAR_OPS or layer.family in ("view", "movement")
+    only_carries = layer.is_input or layer.family in ("view", "movement")
+    return only_carries or layer.linear or layer.affine or layer.plain.is_linear
 
 
 def unusual_activations(subject: Subject) -> Finding | None:
@@ -134,7 +111,8 @@ def unusual_activations(subject: Subject) -> Finding | None:
     found = {}
     for layer in subject.view.layers:
         activation = layer.op if layer.family == "activation" else layer.fused
-        if activation and activation not in _COMMON_ACTIVATIONS and "Norm" not in activation:
+        op = ops.named(activation)
+        if activation and not op.is_common and op.family != "normalization":
             found[layer] = activation
     if not found:
         return None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from autodoc_gen.analysis.blocks.chains import is_depthwise, kernel_shape
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.logical.encoding import coding_inputs
 from autodoc_gen.graph.logical.layers import Layer
@@ -11,6 +12,7 @@ from autodoc_gen.graph.model import Node
 from autodoc_gen.quantization.coding import Undecodable
 from autodoc_gen.quantization.constants import ConstantValues
 from autodoc_gen.quantization.describe import DecodedLayer
+from autodoc_gen.quantization.layers import QuantLayer
 from autodoc_gen.report import units
 from autodoc_gen.risks.subject import Finding, Rule, Subject, quoted
 
@@ -176,29 +178,41 @@ def float_islands(subject: Subject) -> Finding | None:
 
 
 def _needs_floats(layer: Layer) -> bool:
-    return layer.family not in ("view", "movement", "control") and layer.op not in ("Relu", "Clip", "MaxPool", "Resize")
+    return layer.family not in ("view", "movement", "control") and not layer.plain.runs_on_codes
 
 
 def _reach_against_uint8(each: DecodedLayer) -> float:
-    """The largest magnitude among int8 weights that are multiplied with uint8 activations."""
-    record = each.record
-    mixed_signs = record.input and record.input.dtype == "uint8" and record.weight_dtype == "int8"
-    if not mixed_signs or each.source.form == "qonnx" or each.statistics is None:
+    """The largest magnitude among int8 weights that ONNX Runtime multiplies with uint8 activations, in pairs."""
+    layer = each.source
+    if each.statistics is None or each.record.weight_dtype != "int8" or layer.input is None or layer.form == "qonnx":
+        return 0
+    # As it fuses a QDQ group on x86, it turns int8 activations into uint8.
+    runs_as_uint8 = layer.input.dtype == "uint8" or (layer.input.dtype == "int8" and layer.form == "qdq")
+    if not runs_as_uint8 or (layer.layer.family == "convolution" and not _convolves_in_pairs(layer)):
         return 0
     return max(-each.statistics.code_low, each.statistics.code_high)
+
+
+def _convolves_in_pairs(layer: QuantLayer) -> bool:
+    """Only QLinearConv does, unless each channel has one filter of its own. It takes a quantized output to make one."""
+    if layer.layer.plain.action != "convolve" or layer.output is None or ops.of(layer.node).scaled_afterwards:
+        return False
+    binding = layer.constants.binding
+    filters = kernel_shape(binding, layer.layer)[:1]
+    return not (is_depthwise(binding, layer.layer) and filters == (layer.node.get("group"),))
 
 
 def x86_saturation(subject: Subject) -> Finding | None:
     """Products that can overflow the 16-bit sums of x86 processors without VNNI."""
     return _worst(
-        subject, _reach_against_uint8, _SAFE_WITHOUT_VNNI, lambda _: "uint8 activations meet full-range int8 weights"
+        subject, _reach_against_uint8, _SAFE_WITHOUT_VNNI, lambda _: "8-bit activations meet full-range int8 weights"
     )
 
 
 def dynamic_conv(subject: Subject) -> Finding | None:
     """Convolutions that quantize their input at run time."""
     layers = [each.source for each in subject.quantized]
-    nodes = [source.node for source in layers if source.form == "dynamic" and source.layer.op == "Conv"]
+    nodes = [source.node for source in layers if source.form == "dynamic" and source.layer.plain.action == "convolve"]
     count = units.plural(len(nodes), "dynamically quantized convolution")
     return Finding(f"The model has {count}.", nodes) if nodes else None
 

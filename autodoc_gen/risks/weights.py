@@ -42,7 +42,7 @@ def _takes_extremes(subject: Subject, use: Use, span: Range) -> bool:
         return True
     # A mask may share its tensor with a bias, or be subtracted. What matters then is that a score is ruled out.
     layer = subject.view.layer_of.get(use.node)
-    is_subtracted = layer is not None and layer.op == "Sub" and use.at == 1
+    is_subtracted = layer is not None and layer.plain.action == "subtract" and use.at == 1
     only_lowers = span.low > -_FP16_MAX if is_subtracted else span.high < _FP16_MAX
     return only_lowers and (op.family == "attention" or _feeds_only_choices(subject, use.node))
 

@@ -72,6 +72,7 @@ CASES = [
     ("uneven_channels", one_wide_channel(12), one_wide_channel(8)),
     ("float_islands", dense(middle=wide_sum), dense(middle=lambda net, x: net.Relu(x))),
     ("x86_saturation", dense(activations=u8), dense(activations=u8, scale=1 / 64)),
+    ("x86_saturation", dense(), dense(scale=1 / 64)),
     ("dynamic_conv", dynamic("ConvInteger", (16, 16, 1, 1)), dynamic("MatMulInteger", (16, 16))),
 ]
 
@@ -83,7 +84,7 @@ def raised(model):
 @pytest.mark.parametrize(("signal", "earned", "near_miss"), CASES, ids=[case[0] for case in CASES])
 def test_a_signal_and_its_near_miss(signal, earned, near_miss):
     assert raised(earned)[signal].nodes
-    assert not raised(near_miss)
+    assert set(raised(near_miss)) <= {"x86_saturation"} - {signal}  # which any full-range int8 layer earns
 
 
 def test_every_rule_has_a_case():

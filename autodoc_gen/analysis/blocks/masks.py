@@ -48,7 +48,7 @@ def _may_carry_mask(binding: Binding, node: Node) -> bool:
 
 def _looks_up_pairs(binding: Binding, node: Node) -> bool:
     """A row of a table for each pair of positions."""
-    if ops.named(ops.plain(node)).action != "gather":
+    if ops.of_plain(node).action != "gather":
         return False
     table_shape = binding.fact(node.input(0)).shape or ()
     index_shape = binding.fact(node.input(1)).shape or ()

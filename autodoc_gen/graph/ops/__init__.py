@@ -58,6 +58,11 @@ def named(plain_name: str) -> Op:
     return TABLE.get(plain_name, UNKNOWN)
 
 
+def of_plain(node: Node) -> Op:
+    """The entry for the plain operator that a node is a form of."""
+    return named(plain(node))
+
+
 def check_attributes(node: Node) -> None:
     """Bring a freshly loaded node's attributes up to date, and refuse those that its entry does not allow."""
     op = of(node)

@@ -222,10 +222,10 @@ OPS = {
     MS + "NhwcFusedConv": replace(  # its kernel is as usual
         _FUSED_CONV, shape=borrow("Conv", 2, channels_last=1), input_axes=_nhwc_axes
     ),
-    "MaxPool": replace(_POOL, shape=_max_pool, absorbs_padding=True),
-    "AveragePool": replace(_POOL, action="average", absorbs_padding=True),
+    "MaxPool": replace(_POOL, shape=_max_pool, absorbs_padding=True, runs_on_codes=True),
+    "AveragePool": replace(_POOL, action="average", absorbs_padding=True, is_linear=True),
     "LpPool": _POOL,
-    "GlobalAveragePool": replace(_GLOBAL_POOL, action="average"),
+    "GlobalAveragePool": replace(_GLOBAL_POOL, action="average", is_linear=True),
     "GlobalMaxPool": _GLOBAL_POOL,
     "GlobalLpPool": replace(_GLOBAL_POOL, flops=per_input(2), shape=borrow("GlobalMaxPool", 1)),
     "MaxUnpool": Op("movement", shape=_unpooled, shaped_by=(2,)),

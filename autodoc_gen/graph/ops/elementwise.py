@@ -25,6 +25,10 @@ def _activation(cost: int, like: str = "") -> Op:
     return Op("activation", flops=per_output(cost), shape=same, like=like)
 
 
+def _common(cost: int) -> Op:
+    return replace(_activation(cost), is_common=True)
+
+
 def _apply(function: Callable[..., Array], arity: int | None, booleans: bool = False) -> Callable[[Call], Array]:
     """A fold by a NumPy function of `arity` numbers, or of any count of them. Only some are defined for booleans."""
 
@@ -77,22 +81,26 @@ def _quantized(op: Op, like: str, arity: int = 1) -> Op:
     return replace(op, like=like, fold=None, operands=operands, result=Operand(None, 3 * arity, 3 * arity + 1))
 
 
+_CLAMP = replace(_common(1), clamps=True, runs_on_codes=True)
 _BIASED_GELU = replace(_activation(GELU, "Gelu"), flops=lambda call: call.out.size * (GELU + call.has(1)))
 
 OPS = {
-    **each("Relu LeakyRelu PRelu ThresholdedRelu Shrink", _activation(1)),
+    "Relu": _CLAMP,
+    **each("LeakyRelu PRelu", _common(1)),
+    **each("ThresholdedRelu Shrink", _activation(1)),
     **each("Elu Selu Celu Softplus Softsign", _activation(2)),
-    "Sigmoid": replace(_activation(1), action="sigmoid"),
-    "HardSigmoid": replace(_activation(2), action="sigmoid"),
-    "Tanh": replace(_activation(1), action="tanh"),
-    "Clip": replace(_activation(1), settings=(1, 2), step="clip", attributes={"min": FLOAT, "max": FLOAT}),
-    "Swish": replace(_activation(2), action="silu"),
-    **each("HardSwish Mish", _activation(4)),
-    "Gelu": replace(_activation(GELU), action="gelu"),
+    "Sigmoid": replace(_common(1), action="sigmoid"),
+    "HardSigmoid": replace(_common(2), action="sigmoid"),
+    "Tanh": replace(_common(1), action="tanh"),
+    "Clip": replace(_CLAMP, settings=(1, 2), step="clip", attributes={"min": FLOAT, "max": FLOAT}),
+    "Swish": replace(_common(2), action="silu"),
+    "HardSwish": _common(4),
+    "Mish": _activation(4),
+    "Gelu": replace(_common(GELU), action="gelu"),
     "SwiGLU": _activation(3, "Swish"),
     "GeGLU": _activation(GELU + 1, "Gelu"),
-    "Softmax": replace(_activation(SOFTMAX), action="softmax", across_axis=True, landmark=True, weighs_scores=True),
-    "LogSoftmax": replace(_activation(SOFTMAX), across_axis=True, weighs_scores=True),
+    "Softmax": replace(_common(SOFTMAX), action="softmax", across_axis=True, landmark=True, weighs_scores=True),
+    "LogSoftmax": replace(_common(SOFTMAX), across_axis=True, weighs_scores=True),
     "Hardmax": replace(_activation(1), across_axis=True),
     MS + "Gelu": _activation(GELU),
     **each("BiasGelu FastGelu", _BIASED_GELU, MS),
@@ -104,8 +112,8 @@ OPS = {
     MS + "QLinearSigmoid": _quantized(_activation(1), "Sigmoid"),
     MS + "QLinearLeakyRelu": _quantized(_activation(1), "LeakyRelu"),
     MS + "QLinearSoftmax": _quantized(_activation(SOFTMAX), "Softmax"),
-    "Add": replace(_binary(np.add), action="add"),
-    "Sub": _binary(np.subtract),
+    "Add": replace(_binary(np.add), action="add", is_linear=True),
+    "Sub": replace(_binary(np.subtract), action="subtract", is_linear=True),
     "Mul": replace(_binary(np.multiply), action="multiply"),
     "Div": _binary(_divide),
     **each("Pow Mod BitShift BitwiseAnd BitwiseOr BitwiseXor", _binary()),
@@ -119,12 +127,12 @@ OPS = {
     "Xor": _predicate(np.logical_xor),
     "Max": replace(_variadic(np.maximum), picks=True),
     "Min": replace(_variadic(np.minimum), picks=True),
-    "Sum": replace(_variadic(), action="add"),
-    "Mean": _variadic(),
+    "Sum": replace(_variadic(), action="add", is_linear=True),
+    "Mean": replace(_variadic(), is_linear=True),
     "Where": replace(
         _binary(), fold=_apply(np.where, 3, booleans=True), shape=broadcast(type_of(1)), picks=True, tables=(0,)
     ),
-    "Neg": _unary(np.negative),
+    "Neg": replace(_unary(np.negative), is_linear=True),
     "Abs": _unary(np.abs),
     "Not": _unary(np.logical_not, booleans=True),
     "Floor": _unary(np.floor),

@@ -277,7 +277,7 @@ OPS = {
     "EyeLike": Op("shape", measures=(0,)),
     **each(
         "Identity MemcpyFromHost MemcpyToHost",
-        Op("view", shape=lambda call: [call.fact(0)], like="Identity", step="rearrange"),
+        Op("view", shape=lambda call: [call.fact(0)], like="Identity", step="rearrange", is_identity=True),
     ),
     "Dropout": replace(
         _VIEW, shape=lambda c: [*same(c), Fact(dtypes.BOOL, c.fact(0).shape)], settings=(1, 2), training_flag=2

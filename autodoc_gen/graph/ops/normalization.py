@@ -51,7 +51,9 @@ _GROUP_NORM = replace(
 )
 
 OPS = {
-    "BatchNormalization": replace(_norm(2), shape=_batch_norm, statistics=(3, 4), trains=_updates_statistics),
+    "BatchNormalization": replace(
+        _norm(2), shape=_batch_norm, statistics=(3, 4), trains=_updates_statistics, is_linear=True
+    ),
     "LayerNormalization": replace(
         _norm(LAYER_NORM), shape=_with_statistics, attributes={"axis": INT}, action="layer_norm"
     ),

@@ -31,6 +31,7 @@ Step = Literal["rearrange", "cast", "clip", "quantize", "dequantize", "fake_quan
 
 Action = Literal[
     "add",
+    "subtract",
     "multiply",
     "matmul",
     "convolve",
@@ -195,13 +196,23 @@ class Op:
 
     # What it does, for the code that recognises patterns.
     action: Action | None = None
-    """What a plain operator does. This and the next three are read from its entry, not from those `like` it."""
+    """What a plain operator does. This and the next eight are read from its entry, not from those `like` it."""
     across_axis: bool = False
     """An activation whose every output depends on a whole axis of its input."""
     absorbs_padding: bool = False
     """Runtimes make a padding ahead of it part of its window."""
     landmark: bool = False
     """It marks a stage of a network though it has no weights, so a diagram shows it."""
+    clamps: bool = False
+    """It only bounds its input, as a quantizer's range can do in its place."""
+    runs_on_codes: bool = False
+    """It computes, yet can work on quantized codes as they are."""
+    is_linear: bool = False
+    """Without weights of its own, it is linear or affine in all its activations."""
+    is_common: bool = False
+    """An activation that nearly every runtime has a fast kernel for."""
+    is_identity: bool = False
+    """Its output is its input."""
     control: Literal["branch", "loop", "scan", "map"] | None = None
     """How it runs its subgraphs."""
     step: Step | None = None

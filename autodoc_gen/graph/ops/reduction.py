@@ -84,8 +84,9 @@ _RESIZE = Op(
 _GRID_SAMPLE = Op("pooling", flops=partial(_interpolation, default_mode="linear"), attributes={"mode": TEXT})
 
 OPS = {
-    "ReduceMean": replace(_reduce(1), action="average", landmark=True),
-    **each("ReduceSum ReduceProd ReduceLogSum", _reduce(1)),
+    "ReduceMean": replace(_reduce(1), action="average", landmark=True, is_linear=True),
+    "ReduceSum": replace(_reduce(1), is_linear=True),
+    **each("ReduceProd ReduceLogSum", _reduce(1)),
     **each("ReduceMax ReduceMin", replace(_reduce(1), picks=True)),
     **each("ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSumExp", _reduce(2)),
     **each("ArgMax ArgMin", Op("reduction", flops=per_input(1), picks=True)),
@@ -109,7 +110,7 @@ OPS = {
         operands=(Operand(0, 1, 2),),
         result=Operand(None, 3, 4),
     ),
-    "Resize": replace(_RESIZE, shaped_by=(1, 2, 3), action="upsample"),
+    "Resize": replace(_RESIZE, shaped_by=(1, 2, 3), action="upsample", is_linear=True, runs_on_codes=True),
     "Upsample": replace(_RESIZE, shaped_by=(1,), like="Resize", attributes={**_RESIZE.attributes, "scales": FLOATS}),
     "GridSample": _GRID_SAMPLE,
     MS + "GridSample": replace(_GRID_SAMPLE, shape=borrow("GridSample", 2)),
