@@ -52,10 +52,10 @@ def _needs_no_launch(view: View, layer: Layer) -> bool:
     only_runs_subgraphs = layer.plain.control is not None
     precomputed = view.flow.origin_of(layer.node) != Origin.DATA and not layer.weights
     written_in_place = layer.plain.joins and all(source.only_user for source in layer.inputs)
-    return read_in_place or only_runs_subgraphs or precomputed or written_in_place or _is_folded_padding(layer)
+    return read_in_place or only_runs_subgraphs or precomputed or written_in_place or is_folded_padding(layer)
 
 
-def _is_folded_padding(layer: Layer) -> bool:
+def is_folded_padding(layer: Layer) -> bool:
     """TensorFlow's exports pad in a node of their own, which a runtime makes part of the window that follows."""
     if layer.plain.action != "pad" or layer.node is None:
         return False

@@ -76,13 +76,16 @@ def _runs(binding: Binding, graph: Graph) -> bool:
     return any(binding.work(node).runs for node in graph.nodes)
 
 
-def describe_memory(binder: Binder, binding: Binding, parameters: Parameters, live: Liveness) -> MemoryEstimates:
-    """The report's figures for weights, activations and the KV cache."""
+def describe_memory(
+    binder: Binder, binding: Binding, parameters: Parameters, live: Liveness, deployed_peak: int
+) -> MemoryEstimates:
+    """The report's figures for weights, activations and the KV cache. A runtime can always run a graph as written."""
     peak_is_known = live.peak > 0 or (live.complete and not live.unsized)
     return MemoryEstimates(
         weight_bytes=sum(parameters.bytes_by_type.values()),
         weight_bytes_by_type=parameters.bytes_by_type,
         peak_activation_bytes=live.peak if peak_is_known else None,
+        deployed_activation_bytes=min(deployed_peak, live.peak) if peak_is_known else None,
         peak_complete=live.complete,
         peak_node=live.peak_node.name if live.peak_node and live.peak else None,
         live_bytes=[size for node, size in live.steps if binder.flow.origin_of(node) != Origin.CONSTANT],

@@ -17,18 +17,25 @@ from autodoc_gen.system.log import log
 @click.option("--output", "-o", type=FILE, help="A JSON file. Default: standard output.")
 @model_flags
 def ops(model: Path, output: Path | None, **flags: Any) -> None:
-    """Write every quantized operation as JSON, with its scales and zero points."""
+    """Write every quantized operation as JSON, with its scales and zero points, and each layer's integers."""
     from autodoc_gen.quantization.constants import ConstantValues
     from autodoc_gen.quantization.operations import operations
+    from autodoc_gen.quantization.porting import ported_layers
 
     analysis = analyse(model, flags, (output,))
-    found = operations(analysis.view, ConstantValues(analysis.view.flow, analysis.binding))
+    constants = ConstantValues(analysis.view.flow, analysis.binding)
+    found = operations(analysis.view, constants)
     if not found:
         log.warning("%s has no quantized operations.", model)
-    # One operation a line: indented, a 4-bit model's scales would run to millions of lines.
-    lines = ",".join(f"\n {json.dumps(operation, allow_nan=False)}" for operation in found)
-    text = '{"operations": [' + lines + "\n]}\n"
+    layers = ported_layers(analysis.view, constants, analysis.quant_layers) if found else []
+    text = f'{{"operations": {_listed(found)}, "layers": {_listed(layers)}}}\n'
     if output:
         write(output, text)
     else:
         click.echo(text, nl=False)
+
+
+def _listed(entries: list[dict[str, Any]]) -> str:
+    """One entry a line: indented, a 4-bit model's scales would run to millions of lines."""
+    lines = ",".join(f"\n {json.dumps(entry, allow_nan=False)}" for entry in entries)
+    return f"[{lines}\n]"

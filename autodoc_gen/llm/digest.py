@@ -18,6 +18,7 @@ def digest(report: Report) -> str:
     shapes = dict.fromkeys(units.shape(shape) for shape in report.assumptions.input_shapes.values())
     quantized_share = report.quantization.quantized_weight_share
     cache_bytes = memory.kv_cache_bytes_per_token
+    peak_bytes = memory.deployed_activation_bytes or memory.peak_activation_bytes
     facts = {
         "What it is": report.description if report.architecture_type != "other" else "a graph of no common kind",
         "Input shapes": ", ".join(list(shapes)[:_MOST_SHAPES]),
@@ -28,7 +29,7 @@ def digest(report: Report) -> str:
         "File size": units.size(report.metadata.total_bytes),
         "MACs for one call": _bounded(units.count(compute.macs), compute.complete),
         "FLOPs for one call": _bounded(units.count(compute.total), compute.complete),
-        "Peak activation memory": _bounded(units.size(memory.peak_activation_bytes), memory.peak_complete),
+        "Peak activation memory": _bounded(units.size(peak_bytes), memory.peak_complete),
         "KV cache for each token": units.size(cache_bytes) if cache_bytes else "",
         "Risk signals": "; ".join(f"{signal.title} ({signal.severity})" for signal in report.risk_signals) or "none",
     }

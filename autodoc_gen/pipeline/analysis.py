@@ -5,6 +5,7 @@ from functools import cached_property
 from autodoc_gen.analysis import architecture, compute, inventory, notes
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.blocks.tree import describe_blocks, find_blocks
+from autodoc_gen.analysis.deployed import deployed_peak
 from autodoc_gen.analysis.memory import describe_memory, liveness
 from autodoc_gen.analysis.parameters import Parameters, count_parameters
 from autodoc_gen.analysis.ranges import Range, value_ranges
@@ -86,6 +87,7 @@ class Analysis:
         binding = self.binding
         estimates = [estimate(self.workload, device, self.options.precision) for device in self.hardware.devices]
         live = liveness(view.flow, binding)
+        deployed = deployed_peak(view, binding, self.blocks)
         contents = inventory.graph_summary(view)
         kind = architecture.classify(view, self.blocks)
         inputs = inventory.ports(model, binding, model.graph.inputs)
@@ -105,7 +107,7 @@ class Analysis:
             graph_summary=contents,
             param_counts=self.parameters.counts,
             flop_counts=compute.count_compute(view, binding, notes.reasons(view, binding)),
-            memory_estimates=describe_memory(self.binder, binding, self.parameters, live),
+            memory_estimates=describe_memory(self.binder, binding, self.parameters, live, deployed),
             risk_signals=self._risk_signals(),
             quantization=describe.describe(self.decoded_layers, binding),
             hardware_estimates=estimates[0],

@@ -131,7 +131,10 @@ class QuantLayer:
             return None
         if self.input.scale is None or data.coding.scale is None:
             return None
-        factor = self.node.get("alpha", 1.0) if "alpha" in ops.of(self.node).attributes else 1.0
+        axis = data.coding.axis
+        if axis is not None and data.channel_axis not in (None, axis % len(data.shape)):
+            return None  # the terms of one sum differ in scale
+        factor = factor_of(self.node, "alpha")
         return np.asarray(factor * self.input.scale.astype(np.float64) * data.coding.scale)
 
     @property
@@ -162,6 +165,11 @@ class QuantLayer:
         if converter:
             return "qdq" if self.weight or self.output or "output" in self.problems else "none"
         return "weight_only" if self.weight else "none"
+
+
+def factor_of(node: Node, attribute: str) -> float:
+    """A product's `alpha` or `beta`, which is 1 for an operator that has no such attribute."""
+    return float(node.get(attribute, 1.0)) if attribute in ops.of(node).attributes else 1.0
 
 
 def weight_size(view: View, binding: Binding, weight: Weight) -> int:

@@ -30,7 +30,7 @@ def operations(view: View, constants: ConstantValues) -> list[dict[str, Any]]:
                 "op_type": node.op_type,
                 "inputs": node.inputs,
                 "outputs": node.outputs,
-                "attributes": {name: _attribute(node, name) for name in node.attributes},
+                "attributes": attributes(node),
                 "scales": scales,
                 "zero_points": zeros,
                 "undecoded": undecoded,
@@ -43,7 +43,7 @@ def _values(constants: ConstantValues, node: Node, names: list[str], undecoded: 
     values = {}
     for name in names:
         try:
-            values[name] = _numbers(_unpacked_value(constants, node, name))
+            values[name] = numbers(_unpacked_value(constants, node, name))
         except Undecodable as reason:
             undecoded[name] = str(reason)
     return values
@@ -63,7 +63,7 @@ def _unpacked_value(constants: ConstantValues, node: Node, name: str) -> Array:
     return array if zero is None else zero.astype(np.uint8)
 
 
-def _numbers(array: Array) -> Any:
+def numbers(array: Array) -> Any:
     """A number, or lists of them. What JSON cannot hold is written as text: "nan", "inf"."""
     array = array.reshape(()) if array.size == 1 else array
     if "int" in array.dtype.name:
@@ -74,12 +74,17 @@ def _numbers(array: Array) -> Any:
     return np.where(np.isfinite(wide), wide.astype(object), wide.astype(str)).tolist()
 
 
+def attributes(node: Node) -> dict[str, Any]:
+    """A node's attributes in full, as JSON can hold them."""
+    return {name: _attribute(node, name) for name in node.attributes}
+
+
 def _attribute(node: Node, name: str) -> Any:
     kind = node.attributes[name].type
     value = node.get(name)
     if kind in (AttributeProto.FLOAT, AttributeProto.FLOATS):
-        numbers = _numbers(np.array(value))
-        return [numbers] if kind == AttributeProto.FLOATS and len(value) == 1 else numbers
+        floats = numbers(np.array(value))
+        return [floats] if kind == AttributeProto.FLOATS and len(value) == 1 else floats
     if kind == AttributeProto.TENSOR:
         return f"{dtypes.name(value.data_type)} tensor"
     if kind in (AttributeProto.INTS, AttributeProto.STRINGS):

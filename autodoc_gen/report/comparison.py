@@ -15,6 +15,7 @@ class ModelFigures(Record):
     macs: int
     complete: bool
     peak_activation_bytes: int | None
+    deployed_activation_bytes: int | None = None
     peak_complete: bool
     input_shapes: dict[str, ReportedShape]
     device: str

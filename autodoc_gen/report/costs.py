@@ -38,12 +38,14 @@ class MemoryEstimates(Record):
     """The memory that weights, activations and a KV cache take."""
 
     weight_bytes: int
-    """Parameters as stored, with their scales and zero points."""
+    """Parameters as stored, with their scales and zero points. A lower bound unless `param_counts.complete`."""
     weight_bytes_by_type: dict[str, int]
     peak_activation_bytes: int | None
-    """The most that is live at once. None if no size is known."""
+    """The most that is live at once, with every node run as written. None if no size is known."""
+    deployed_activation_bytes: int | None = None
+    """The same as a fusing runtime holds it: only between kernels, and as codes where they are quantized."""
     peak_complete: bool
-    """If false, the peak is a lower bound."""
+    """If false, both peaks are lower bounds."""
     peak_node: str | None
     live_bytes: list[int]
     """What is live at each step of the main graph, constants left out."""

@@ -46,4 +46,4 @@ def test_packed_zero_points_are_unpacked(cli, tmp_path):
 
 def test_a_float_model_has_none(cli, tmp_path):
     onnx.save(mlp(4, 2), tmp_path / "m.onnx")
-    assert json.loads(cli("ops", tmp_path / "m.onnx").stdout) == {"operations": []}
+    assert json.loads(cli("ops", tmp_path / "m.onnx").stdout) == {"operations": [], "layers": []}

@@ -54,6 +54,7 @@ def _figures(report: Report, accuracy: float | None) -> ModelFigures:
         macs=report.flop_counts.macs,
         complete=report.flop_counts.complete,
         peak_activation_bytes=report.memory_estimates.peak_activation_bytes,
+        deployed_activation_bytes=report.memory_estimates.deployed_activation_bytes,
         peak_complete=report.memory_estimates.peak_complete,
         input_shapes=report.assumptions.input_shapes,
         device=report.hardware_estimates.device_name,

@@ -157,7 +157,7 @@ _MATMUL = Op(
     weights=(0, 1),
     channel_axis=_channel_axis,
     bias=2,
-    attributes={"alpha": FLOAT, "transA": INT, "transB": INT, "activation": TEXT},
+    attributes={"alpha": FLOAT, "beta": FLOAT, "transA": INT, "transB": INT, "activation": TEXT},
     layout_attributes=("transB",),
 )
 _PACKED_SIZES = {"K": required(POSITIVE), "N": required(POSITIVE), "block_size": required(COUNT)}

@@ -52,7 +52,9 @@ def growth_charts(growths: list[Growth]) -> list[Figure]:
         peaks = [point.peak_activation_bytes for point in growth.points]
         figures += present(
             _growth_chart(f"growth-{number}-macs", "Compute", growth, macs, Scale("MACs", units.count)),
-            _growth_chart(f"growth-{number}-memory", "Memory", growth, peaks, Scale("peak activations", units.size)),
+            _growth_chart(
+                f"growth-{number}-memory", "Memory", growth, peaks, Scale("peak activations as written", units.size)
+            ),
         )
     return figures
 
@@ -80,7 +82,7 @@ def _totals_chart(
 def _activations_chart(memory: MemoryEstimates) -> Figure | None:
     if not memory.peak_node or len(memory.live_bytes) < 2 or not any(memory.live_bytes):
         return None
-    title = "Activation memory over one call"
+    title = "Activation memory over one call, as written"
     if not memory.peak_complete:
         title += " (at least)"
     alt = f"{title}: the peak is {units.size(memory.peak_activation_bytes)}, at {memory.peak_node}"

@@ -1,7 +1,7 @@
 """A comparison as tables, for the site, a Markdown file and the console."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -45,6 +45,8 @@ def figures_table(comparison: Comparison) -> Table:
     """The models' figures side by side."""
     models: list[ModelFigures] = [comparison.base, *comparison.others]
     others = comparison.others
+    fused_peaks = [(model.deployed_activation_bytes, model.peak_complete) for model in models]
+    written_peaks = [(model.peak_activation_bytes, model.peak_complete) for model in models]
     latency = f"Latency on {comparison.base.device.removeprefix('NVIDIA ')} (estimate)"
     rows: list[_Row] = [
         ["Weights", *(precision_name(model.precision) for model in models)],
@@ -52,9 +54,8 @@ def figures_table(comparison: Comparison) -> Table:
         _ratio_row("Size", [(model.size_bytes, True) for model in models], units.size),
         _ratio_row("Parameters", [(model.params, model.params_complete) for model in models], units.count),
         _ratio_row("MACs", [(model.macs, model.complete) for model in models], units.count),
-        _ratio_row(
-            "Peak activations", [(model.peak_activation_bytes, model.peak_complete) for model in models], units.size
-        ),
+        _ratio_row("Peak activations, deployed", fused_peaks, units.size),
+        _ratio_row("Peak activations, as written", written_peaks, units.size),
         _ratio_row(latency, [(model.estimated_latency_ms, model.complete) for model in models], units.duration),
         ["Weights paired", "", *map(_paired_weights, others)],
         ["Weight SQNR", "", *map(_weight_sqnr, others)],
@@ -70,7 +71,7 @@ def figures_table(comparison: Comparison) -> Table:
     return table(["Figure", *(f">{name}" for name in labels(comparison))], rows)
 
 
-def _ratio_row(label: str, figures: list[tuple[float | None, bool]], write: Callable[[float], str]) -> _Row:
+def _ratio_row(label: str, figures: Sequence[tuple[float | None, bool]], write: Callable[[float], str]) -> _Row:
     """Each figure comes with whether it is complete. One that differs from the first shows its ratio to it."""
     base_value = figures[0][0]
     row: _Row = [label]

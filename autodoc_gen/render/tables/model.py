@@ -7,6 +7,7 @@ from typing import NamedTuple
 from autodoc_gen.render.markup.table import Cell, Table, code, figure_text, number, share, table
 from autodoc_gen.render.tables.totals import Total, by_block, by_operator
 from autodoc_gen.report import units
+from autodoc_gen.report.costs import MemoryEstimates
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.report import Report
 
@@ -48,17 +49,26 @@ def headline(report: Report) -> list[Tile]:
     if not params.complete:
         params_note = "not all are stored"
     size_note = f"{precision_name(report.precision)} weights" if report.precision else "on disk"
-    peak = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete, "at least ")
     tiles = [
         Tile("Parameters", figure_text(params.total, units.count, params.complete, "at least "), params_note),
         Tile("MACs", figure_text(compute.macs, units.count, compute.complete, "at least "), "multiply-adds a call"),
         Tile("FLOPs", figure_text(compute.total, units.count, compute.complete, "at least "), "2 × MACs + the rest"),
         Tile("Size", units.size(report.metadata.total_bytes), size_note),
-        Tile("Peak activations", peak, "live at once"),
+        _peak_tile(memory),
     ]
     if memory.kv_cache_bytes_per_token:
         tiles.append(Tile("KV cache", units.size(memory.kv_cache_bytes_per_token), "a token"))
     return tiles
+
+
+def _peak_tile(memory: MemoryEstimates) -> Tile:
+    """A report that was saved without the deployed peak has only the one as written."""
+    if memory.deployed_activation_bytes is None:
+        written = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete, "at least ")
+        return Tile("Peak activations", written, "as written")
+    fused = figure_text(memory.deployed_activation_bytes, units.size, memory.peak_complete, "at least ")
+    written = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete)
+    return Tile("Peak activations", fused, f"deployed; {written} as written")
 
 
 def _grouped(ports: list[Port]) -> list[tuple[str, Port]]:
