@@ -114,6 +114,7 @@ def node_rows(view: View, binding: Binding, parameters: Parameters, blocks: list
                 family=_family(view, node),
                 block=innermost.get(node),
                 params=parameters.by_node[node],
+                params_complete=node not in parameters.incomplete,
                 macs=work.macs if known or not may_have_macs else None,
                 flops=flops_of(view, binding, node) if known else None,
                 runs=work.runs,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from autodoc_gen.analysis.copies import find_copies
 from autodoc_gen.errors import some
 from autodoc_gen.graph import dtypes, ops
-from autodoc_gen.graph.logical.unstored import Unstored, find_unstored
+from autodoc_gen.graph.logical.unstored import Unstored, find_unstored, unstored_users
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.ops.classical import attribute_length
@@ -28,6 +28,8 @@ class Parameters:
     """With scales and zero points, the largest first."""
     copies: dict[Stored, Stored]
     """Each second copy of a matrix, with its original."""
+    incomplete: set[Node]
+    """The nodes that have parameters beyond those counted."""
 
 
 def count_parameters(view: View) -> Parameters:
@@ -54,10 +56,11 @@ def count_parameters(view: View) -> Parameters:
     total = sum(by_node.values())
     unique = total - sum(parameters[tensor].elements for tensor in copies)
     fixed = sum(parameter.elements for parameter in originals if parameter.fixed)
-    reasons = list(_reasons(find_unstored(view)))
+    unstored = find_unstored(view)
+    reasons = list(_reasons(unstored))
     counts = ParamCounts(total=total, unique=unique, trainable=unique - fixed, complete=not reasons, reasons=reasons)
     largest_first = dict(sorted(bytes_by_type.items(), key=lambda item: (-item[1], item[0])))
-    return Parameters(counts, by_node, bytes_by_node, largest_first, copies)
+    return Parameters(counts, by_node, bytes_by_node, largest_first, copies, unstored_users(view, unstored))
 
 
 def _reasons(unstored: Unstored) -> Iterator[str]:

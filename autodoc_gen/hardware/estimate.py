@@ -62,7 +62,7 @@ class Deployment:
         if room <= 0:
             return 0
         growing = self.vram.activations + self.vram.kv_cache
-        if not (growing and self.workload.complete):
+        if not (growing and self.workload.memory_complete):
             return None
         return int(room * self.workload.batch / growing)
 
@@ -92,7 +92,7 @@ def estimate(workload: Workload, device: Device, precision: Precision | None) ->
     prompt_seconds = deployment.seconds_of(workload.prompt)
     step_seconds = deployment.seconds_of(workload.step)
     # A lower bound can show that a model does not fit, but not that it does.
-    fit_is_known = workload.complete or not deployment.fits(0)
+    fit_is_known = workload.memory_complete or not deployment.fits(0)
     return HardwareEstimate(
         device=device.id,
         device_name=device.name,

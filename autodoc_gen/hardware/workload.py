@@ -40,6 +40,8 @@ class Workload:
     batch: int
     complete: bool
     """If false, part of the model is not counted."""
+    weights_complete: bool
+    """If false, it has more weights than it stores."""
     weights: list[HeldWeight]
     packed_bytes: int
     """Weights that stay as they are stored at any precision, with their scales."""
@@ -48,6 +50,11 @@ class Workload:
     """For a decoder: the call that fills an empty cache."""
     step: KernelColumns | None
     """For a decoder: the call that adds one token to the full cache."""
+
+    @property
+    def memory_complete(self) -> bool:
+        """If false, the memory that it needs is a lower bound."""
+        return self.complete and self.weights_complete
 
 
 def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block], parameters: Parameters) -> Workload:
@@ -73,7 +80,8 @@ def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block
         step = kernels_at({token_axis.group: 1, "past": cache.tokens})
     elif binder.caches:
         step = kernels_at({"past": cache.tokens})
-    return Workload(call, binding.batch_size, binding.complete, weights, packed_bytes, cache, prompt, step)
+    all_stored = parameters.counts.complete
+    return Workload(call, binding.batch_size, binding.complete, all_stored, weights, packed_bytes, cache, prompt, step)
 
 
 def _kernel_columns(binder: Binder, view: View, binding: Binding, blocks: list[Block]) -> KernelColumns:

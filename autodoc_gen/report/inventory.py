@@ -82,6 +82,8 @@ class NodeRow(Record):
     """The innermost block that it belongs to."""
     params: int
     """A shared parameter is booked to the first node that applies it."""
+    params_complete: bool = True
+    """If false, it has weights that the model does not store as tensors, and `params` is a lower bound."""
     macs: int | None
     """For all its runs in one call of the model."""
     flops: int | None

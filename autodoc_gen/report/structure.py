@@ -25,6 +25,8 @@ class DetectedBlock(Record):
     nodes: list[str]
     """With those of its children, as in the figures below."""
     params: int
+    params_complete: bool = True
+    """If false, `params` and `weight_bytes` are lower bounds."""
     macs: int | None
     weight_bytes: int
     peak_activation_bytes: int | None

@@ -127,6 +127,7 @@ def describe_blocks(
                 parent=block.parent.name if block.parent else None,
                 nodes=[node.name for node in nodes],
                 params=sum(parameters.by_node[node] for node in nodes),
+                params_complete=parameters.incomplete.isdisjoint(nodes),
                 macs=sum(each.macs for each in work) if all(each.counted for each in work) else None,
                 weight_bytes=sum(parameters.bytes_by_node[node] for node in nodes),
                 peak_activation_bytes=max((live[node] for node in nodes if node in live), default=None),

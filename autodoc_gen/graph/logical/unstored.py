@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autodoc_gen.graph import dtypes, ops
+from autodoc_gen.graph.flow import Origin
 from autodoc_gen.graph.logical.steps import trace_steps
+from autodoc_gen.graph.logical.uses import final_uses
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Model, Node
 from autodoc_gen.graph.ops.compiled import hides_weights
@@ -42,6 +44,23 @@ def find_unstored(view: View) -> Unstored:
     placeholders = [value for value, source in made if source and ops.of(source).fills]
     stores_weights = any(weight.stored for weight in weights)
     return Unstored(compiled, _weight_inputs(view, stores_weights), placeholders)
+
+
+def unstored_users(view: View, unstored: Unstored) -> set[Node]:
+    """The nodes that apply such weights, or the biases and statistics that were left out along with them."""
+    flow = view.flow
+    values = list(unstored.inputs)
+    if unstored.inputs:
+        values += [name for name in view.model.graph.inputs if _is_fixed_vector(view.model, name)]
+    if unstored.placeholders:
+        fills = (node for node in flow.nodes if ops.of(node).fills and flow.origin_of(node) == Origin.CONSTANT)
+        values += [node.outputs[0] for node in fills]
+    return {*unstored.compiled, *(use.node for value in values for use in final_uses(flow, value))}
+
+
+def _is_fixed_vector(model: Model, name: str) -> bool:
+    is_vector = len(model.declared_shape(name) or ()) == 1
+    return is_vector and _has_fixed_shape(model, name) and dtypes.is_float(model.declared_dtype(name))
 
 
 def _handles_text(model: Model, node: Node) -> bool:

@@ -4,7 +4,7 @@
   const HEADINGS = ["Device", "Precision", "Latency", "Samples/s", "Utilisation", "Memory", "Largest batch", "Limited by"];
 
   widget("[data-hardware]", async (root) => {
-    const { batches, batch, choice, devices, complete, causes } = await load(root.dataset.hardware);
+    const { batches, batch, choice, devices, complete, memoryComplete, causes } = await load(root.dataset.hardware);
     const [precision, size] = root.querySelectorAll("select"), search = root.querySelector("input");
     const label = (key) => (key === "own" ? "the model's own" : key);
     precision.append(...Object.keys(devices[0].precisions).map((key) => new Option(label(key), key, false, key === choice)));
@@ -36,7 +36,7 @@
         number(fits ? ms : null, least + formats.duration(ms), complete ? likely : ""),
         number(fits ? rate : null, most + formats.count(rate)),
         number(fits && complete ? utilisation : null, formats.share(utilisation)),
-        number(gb, least + formats.size(gb * 1e9), `of ${device.memory_gb} GB`),
+        number(gb, (memoryComplete ? "" : "≥ ") + formats.size(gb * 1e9), `of ${device.memory_gb} GB`),
         number(largest, largest === null ? "" : formats.count(largest)),
         element("td", {}, fits ? (complete ? causes[cause] : "not known") : element("span", { className: "ad-badge ad-error" }, causes.vram)));
     }

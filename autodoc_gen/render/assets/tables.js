@@ -38,8 +38,9 @@
 
   function drawCell(value, column, row, target) {
     if (column.kind in formats) {
-      const cell = element("td", { className: "ad-number" }, value === null ? "not known" : formats[column.kind](value));
-      if (column.kind === "count" && value >= 1000) cell.title = value.toLocaleString("en");
+      const [figure, bound] = Array.isArray(value) ? value : [value, ""];
+      const cell = element("td", { className: "ad-number" }, figure === null ? "not known" : bound + formats[column.kind](figure));
+      if (column.kind === "count" && figure >= 1000) cell.title = bound + figure.toLocaleString("en");
       return cell;
     }
     const [text, note] = Array.isArray(value) ? value : [value, ""];

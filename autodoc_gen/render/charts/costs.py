@@ -17,9 +17,10 @@ def compute_charts(report: Report) -> list[Figure]:
     """FLOPs, parameters and nodes by operator."""
     totals = by_operator(report)
     flops_axis = "FLOPs" if report.flop_counts.complete else "FLOPs, at least"
+    params_axis = _parameters_axis(report)
     return present(
         _totals_chart("flops", "FLOPs by operator", totals, lambda total: total.flops, flops_axis),
-        _totals_chart("parameters", "Parameters by operator", totals, lambda total: total.params, "parameters"),
+        _totals_chart("parameters", "Parameters by operator", totals, lambda total: total.params, params_axis),
         _totals_chart("operator-counts", "Nodes by operator", totals, lambda total: total.instances, "nodes"),
     )
 
@@ -30,17 +31,23 @@ def block_charts(report: Report) -> list[Figure]:
     if len(totals) < 2:
         return []
     macs_axis = "MACs" if report.flop_counts.complete else "MACs, at least"
+    params_axis = _parameters_axis(report)
     return present(
         _totals_chart("block-macs", "MACs by block", totals, lambda total: total.macs, macs_axis),
-        _totals_chart("block-parameters", "Parameters by block", totals, lambda total: total.params, "parameters"),
+        _totals_chart("block-parameters", "Parameters by block", totals, lambda total: total.params, params_axis),
     )
+
+
+def _parameters_axis(report: Report) -> str:
+    return "parameters" if report.param_counts.complete else "parameters, at least"
 
 
 def memory_charts(report: Report) -> list[Figure]:
     """Activation memory over one call, and the weights by stored type."""
     memory = report.memory_estimates
     by_type = [Bar(dtype, size, palette.SERIES[0]) for dtype, size in memory.weight_bytes_by_type.items()]
-    weights = _ranked_chart("weight-bytes", "Weights by stored type", by_type, Scale("bytes", units.size))
+    title = "Weights by stored type" if report.param_counts.complete else "Weights by stored type (at least)"
+    weights = _ranked_chart("weight-bytes", title, by_type, Scale("bytes", units.size))
     return present(_activations_chart(memory), weights)
 
 

@@ -17,7 +17,7 @@ def _print_hardware(screen: Screen, report: Report) -> None:
     first = report.hardware_estimates
     screen.table(f"Estimates at batch {first.batch_size}", estimates_table(report))
     one_device = len(report.hardware_comparison) == 1
-    if one_device and first.complete and first.fits_in_vram:
+    if one_device and first.complete and first.fits_in_vram is not False:
         low, high = map(units.duration, first.latency_range_ms)
         peak_share = units.percent(first.gpu_utilization)
         floor = units.duration(first.theoretical_latency_ms)

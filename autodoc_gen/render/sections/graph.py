@@ -3,7 +3,7 @@
 from typing import Any
 
 from autodoc_gen.render.markup import palette
-from autodoc_gen.render.markup.pager import column
+from autodoc_gen.render.markup.pager import bounded, column
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.report.inventory import NodeRow
@@ -52,9 +52,9 @@ def _block_row(number: int, block: DetectedBlock, nodes: dict[str, NodeRow]) -> 
         number,
         [block.name, ", ".join(place)],
         [kind, details.replace("_", " ")],
-        block.params,
+        bounded(block.params, block.params_complete),
         block.macs,
-        block.weight_bytes,
+        bounded(block.weight_bytes, block.params_complete),
         block.peak_activation_bytes,
     ]
     return {"cells": cells, "key": main_node.name, "family": block.family, "drawn": True}

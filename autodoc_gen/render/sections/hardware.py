@@ -21,6 +21,7 @@ def devices(given: SectionInput) -> Content | None:
     data = detail.model_dump(include={"batches", "choice", "devices"}) | {
         "batch": report.assumptions.batch_size,
         "complete": report.flop_counts.complete,
+        "memoryComplete": report.flop_counts.complete and report.param_counts.complete,
         "causes": BOTTLENECKS,
     }
     return Content(figures=hardware_charts(report, detail), files={"hardware.js": script(data)})
@@ -42,4 +43,4 @@ def kernels(given: SectionInput) -> Content | None:
 
 def device_memory(given: SectionInput) -> Content:
     """What takes memory on the first device."""
-    return Content({"memory": memory_parts(given.report.hardware_estimates)})
+    return Content({"memory": memory_parts(given.report)})

@@ -5,7 +5,7 @@ import io
 from typing import Any, NamedTuple
 
 from autodoc_gen.render.markup import palette
-from autodoc_gen.render.markup.pager import column
+from autodoc_gen.render.markup.pager import bounded, column
 from autodoc_gen.render.markup.text import csv_cell, script
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.render.tables.model import operators_table
@@ -35,10 +35,11 @@ class _NodeFields(NamedTuple):
     input_shapes: str
     output_shapes: str
     attributes: str
-    params: int
+    params: int | None
     macs: int | None
     flops: int | None
     share: float | None
+    params_complete: bool
 
 
 def operators(given: SectionInput) -> Content:
@@ -64,10 +65,11 @@ def _fields(node: NodeRow, total_flops: int) -> _NodeFields:
         input_shapes=", ".join(map(units.shape, node.input_shapes)) if node.runs else "not run",
         output_shapes=", ".join(map(units.shape, node.output_shapes)) if node.runs else "not run",
         attributes=", ".join(f"{name}={value}" for name, value in attributes.items()),
-        params=node.params,
+        params=node.params if node.params or node.params_complete else None,
         macs=node.macs,
         flops=node.flops,
         share=round(node.flops / total_flops, 7) if node.flops is not None and total_flops else None,
+        params_complete=node.params_complete,
     )
 
 
@@ -81,7 +83,7 @@ def _pager_data(data: SiteData) -> dict[str, Any]:
             [fields.name, fields.block],
             [fields.op_type, fields.attributes],
             [fields.output_shapes, f"from {fields.input_shapes}" if fields.input_shapes else ""],
-            fields.params,
+            bounded(node.params, node.params_complete),
             fields.macs,
             fields.flops,
             fields.share,

@@ -24,12 +24,12 @@ def estimates_table(report: Report) -> Table:
     decodes = any(estimate.tokens_per_s for estimate in estimates)
     rates = [">First token", ">Tokens/s"] if decodes else [">Samples/s"]
     headings = ["Device", "Precision", ">Latency", *rates, ">Memory", "Limited by"]
-    return table(headings, (_row(estimate, decodes) for estimate in estimates))
+    return table(headings, (_row(estimate, decodes, report.param_counts.complete) for estimate in estimates))
 
 
-def _row(estimate: HardwareEstimate, decodes: bool) -> list[Cell | str]:
+def _row(estimate: HardwareEstimate, decodes: bool, all_weights_known: bool) -> list[Cell | str]:
     name = estimate.device_name.removeprefix("NVIDIA ")
-    memory = number(1e9 * estimate.vram_required_gb, units.size, estimate.complete)
+    memory = number(1e9 * estimate.vram_required_gb, units.size, estimate.complete and all_weights_known)
     speeds = [_latency_cell(estimate), *_rate_cells(estimate, decodes)]
     if estimate.fits_in_vram is False:
         blanks = ["–" for _ in speeds]
@@ -69,16 +69,22 @@ def kernels_table(kernels: Iterable[KernelCost], estimate: HardwareEstimate, nod
     return table(["Node", "Kernel", "Limited by", ">FLOPs", ">Traffic", ">Time", ">Share"], rows)
 
 
-def memory_parts(estimate: HardwareEstimate) -> Table:
-    """What takes memory on a device."""
-    vram = estimate.vram
+def memory_parts(report: Report) -> Table:
+    """What takes memory on the first device."""
+    vram = report.hardware_estimates.vram
     parts = {
         "Weights": vram.weights,
         "Activations, after fusion": vram.activations,
         "KV cache": vram.kv_cache,
         "Runtime overhead (assumed)": vram.runtime_overhead,
     }
-    rows = ([name, number(size, units.size), share(size, sum(parts.values()))] for name, size in parts.items() if size)
+    is_complete = {"Weights": report.param_counts.complete, "Activations, after fusion": report.flop_counts.complete}
+    whole = sum(parts.values()) if all(is_complete.values()) else 0  # a share of a lower bound means nothing
+    rows = []
+    for name, size in parts.items():
+        complete = is_complete.get(name, True)
+        if size or not complete:
+            rows.append([name, number(size, units.size, complete), share(size, whole)])
     return table(["Part", ">Bytes", ">Share"], rows)
 
 

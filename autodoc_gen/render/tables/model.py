@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from autodoc_gen.render.markup.table import Cell, Table, code, figure_text, number, share, table
-from autodoc_gen.render.tables.totals import Total, by_block, by_operator
+from autodoc_gen.render.tables.totals import by_block, by_operator
 from autodoc_gen.report import units
 from autodoc_gen.report.costs import MemoryEstimates
 from autodoc_gen.report.inventory import Port
@@ -111,19 +111,13 @@ def _share_heading(report: Report, of: str) -> str:
     return f">Share of {of}" if report.flop_counts.complete else f">Share of counted {of}"
 
 
-def _parameters_cell(report: Report, total: Total) -> Cell:
-    """Where some weights are not stored, any layer or unknown operator may have more than it shows."""
-    may_have_weights = bool(total.macs) or not total.complete
-    return number(total.params, complete=report.param_counts.complete or not may_have_weights)
-
-
 def operators_table(report: Report) -> Table:
     """Totals by type of operator."""
     rows = (
         [
             Cell(total.label, family=total.family),
             number(total.instances, lambda count: f"{count:,}"),
-            _parameters_cell(report, total),
+            number(total.params, complete=total.params_complete),
             number(total.macs, complete=total.complete),
             number(total.flops, complete=total.complete),
             share(total.flops if total.flops or total.complete else None, report.flop_counts.total),
@@ -141,7 +135,7 @@ def costliest_table(report: Report, node_link: NodeLink, most: int = 8) -> Table
             code(row.name, node_link(row.name)),
             Cell(row.op_type, family=row.family),
             units.shape(row.output_shapes[0]),
-            number(row.params, complete=report.param_counts.complete or not row.macs),
+            number(row.params, complete=row.params_complete),
             number(row.macs),
             share(row.flops, report.flop_counts.total),
         ]
@@ -156,13 +150,21 @@ def blocks_table(report: Report) -> Table:
         [
             Cell(total.label, family=total.family),
             number(total.instances) if total.blocks else "",
-            _parameters_cell(report, total),
+            number(total.params, complete=total.params_complete),
             number(total.macs, complete=total.complete),
             share(total.macs, report.flop_counts.macs),
         ]
         for total in by_block(report)
     )
     return table(["Block", ">Count", ">Parameters", ">MACs", _share_heading(report, "MACs")], rows)
+
+
+def _weight_sizes(report: Report) -> str:
+    by_type = report.memory_estimates.weight_bytes_by_type
+    stored = ", ".join(f"{units.size(size)} of {dtype}" for dtype, size in by_type.items())
+    if report.param_counts.complete:
+        return stored
+    return f"at least {stored}" if stored else units.UNKNOWN
 
 
 def metadata_rows(report: Report) -> list[tuple[str, str]]:
@@ -172,14 +174,13 @@ def metadata_rows(report: Report) -> list[tuple[str, str]]:
     size = units.size(metadata.file_bytes)
     if metadata.external_bytes:
         size += f", and {units.size(metadata.external_bytes)} of external data"
-    by_type = report.memory_estimates.weight_bytes_by_type
     scheme = report.quantization.scheme
     quantized_share = units.percent(report.quantization.quantized_weight_share)
     trees = graph.trees
     params = report.param_counts
     facts = [
         ("File size", size),
-        ("Weights", ", ".join(f"{units.size(stored)} of {dtype}" for dtype, stored in by_type.items())),
+        ("Weights", _weight_sizes(report)),
         ("Quantization", "" if scheme == "none" else f"{scheme}, for {quantized_share} of the weights"),
         ("Producer", f"{metadata.producer_name} {metadata.producer_version}".strip()),
         ("Opsets", ", ".join(f"{domain} {version}" for domain, version in metadata.opsets.items())),

@@ -19,6 +19,7 @@ class Total(NamedTuple):
     instances: int
     """How many blocks it sums, or else how many nodes."""
     params: int
+    params_complete: bool
     macs: int
     flops: int
     complete: bool
@@ -32,6 +33,7 @@ def _total(label: str, rows: list[NodeRow], blocks: tuple[DetectedBlock, ...] = 
         family=heaviest.family,
         instances=len(blocks or rows),
         params=sum(row.params for row in rows),
+        params_complete=all(row.params_complete for row in rows),
         macs=sum(row.macs or 0 for row in rows),
         flops=sum(row.flops or 0 for row in rows),
         complete=all(row.flops is not None for row in rows),
@@ -65,6 +67,6 @@ def by_block(report: Report) -> list[Total]:
     totals = _dearest_first(totals)
     if totals and unclaimed:
         outside = _total(OUTSIDE, list(unclaimed.values()))
-        if outside.macs or outside.params:
+        if outside.macs or outside.params or not outside.params_complete:
             totals.append(outside._replace(family="view"))  # for its neutral grey
     return totals
