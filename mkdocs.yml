@@ -44,6 +44,8 @@ nav:
           - risks.md
           - hardware.md
           - quantization.md
+          - evaluation.md
+          - quantize.md
           - lab.md
       - Reference:
           - commands.md

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from autodoc_gen.errors import AutodocError
 
 if TYPE_CHECKING:
-    from autodoc_gen.api.models import compare_models, inspect_model, simulate
+    from autodoc_gen.api.models import compare_models, inspect_model, quantize, simulate
     from autodoc_gen.api.weights import (
         compute_all_layer_ranges,
         extract_layer_params,
@@ -29,6 +29,7 @@ __all__ = [
     "get_layers_with_params",
     "inspect_model",
     "number_format",
+    "quantize",
     "simulate",
 ]
 
@@ -37,6 +38,7 @@ _MODULE_OF = {
     "Report": "report.report",
     "compare_models": "api.models",
     "inspect_model": "api.models",
+    "quantize": "api.models",
     "simulate": "api.models",
     "compute_all_layer_ranges": "api.weights",
     "extract_layer_params": "api.weights",

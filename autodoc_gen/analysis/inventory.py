@@ -90,7 +90,7 @@ def _trees(view: View) -> Trees | None:
         if ops.of(node).family == "trees":
             try:
                 depths += tree_depths(node)
-            except (LookupError, TypeError, ValueError) as error:
+            except (LookupError, ValueError) as error:
                 cause = f"the trees of '{node.name}' are damaged ({first_line(error)})"
                 raise AutodocError(f"{view.model.path}: {cause}. Export the model again.") from error
             count += attribute_length(node, "nodes_featureids") + attribute_length(node, "leaf_weights")

@@ -1,4 +1,4 @@
-"""Analyse, compare and simulate models, as the commands do."""
+"""Analyse, compare, simulate and quantize models, as the commands do."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -11,17 +11,22 @@ from autodoc_gen.config.sidecar import Sidecar, read_sidecar
 from autodoc_gen.config.validation import validated
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.compare.comparison import Side, compare
+from autodoc_gen.evaluation.deployed import evaluated_report
+from autodoc_gen.evaluation.search import quantize as search
 from autodoc_gen.evaluation.simulation.request import SimulationRequest
 from autodoc_gen.evaluation.simulation.simulate import Simulator
 from autodoc_gen.graph.io.load import Source
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.opening import open_guarded
 from autodoc_gen.report.comparison import Comparison
+from autodoc_gen.report.quantized import Quantized, Recipe
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Simulation
 from autodoc_gen.system.files import guard_outputs
 
 FilePath = str | os.PathLike[str]
+GivenSamples = FilePath | Mapping[str, Any]
+"""An .npz file, or a dict with an array for each input and optional `labels`."""
 
 
 def inspect_model(
@@ -31,6 +36,8 @@ def inspect_model(
     dims: Mapping[str, int] | None = None,
     input_shapes: Mapping[str, Sequence[int] | str] | None = None,
     inputs: FilePath | None = None,
+    samples: GivenSamples | None = None,
+    class_names: Sequence[str] = (),
     hardware: str | Sequence[str] = "auto",
     precision: str | None = None,
     devices: Mapping[str, Mapping[str, Any]] | None = None,
@@ -49,14 +56,17 @@ def inspect_model(
         "devices": devices,
         "ignore_risks": ignore_risks,
         "risk_thresholds": risk_thresholds,
+        "samples": samples,
+        "class_names": class_names,
     }
-    return _analyse(model, given, sidecar).report
+    analysis = _analyse(model, given, sidecar)
+    return analysis.report if samples is None else evaluated_report(analysis)
 
 
 def compare_models(
     base: Source,
     *others: Source,
-    samples: FilePath | None = None,
+    samples: GivenSamples | None = None,
     batch_size: int | None = None,
     dims: Mapping[str, int] | None = None,
     input_shapes: Mapping[str, Sequence[int] | str] | None = None,
@@ -82,7 +92,7 @@ def compare_models(
         raise AutodocError("there is nothing to compare with. Give at least one other model.")
     analyses = [_analyse(model, given, sidecar) for model in (base, *listed)]
     first, *rest = (Side(analysis, analysis.report) for analysis in analyses)
-    return compare(first, rest, first.analysis.options.samples)
+    return compare(first, rest, first.analysis.samples)
 
 
 def simulate(
@@ -97,7 +107,7 @@ def simulate(
     layers: str | Sequence[str] = "all",
     delta: float | None = None,
     seed: int = 0,
-    samples: FilePath | None = None,
+    samples: GivenSamples | None = None,
     class_names: Sequence[str] = (),
     max_size: int | str | None = None,
     min_sqnr: float | None = None,
@@ -141,8 +151,44 @@ def simulate(
     return result
 
 
+def quantize(
+    model: Source,
+    output: FilePath,
+    *,
+    samples: GivenSamples | None = None,
+    mode: str | None = None,
+    bits: int | None = None,
+    min_sqnr: float | None = None,
+    min_cosine: float | None = None,
+    min_agreement: float | str | None = None,
+    max_kl: float | None = None,
+    max_accuracy_drop: float | str | None = None,
+    recipe: Recipe | FilePath | None = None,
+    class_names: Sequence[str] = (),
+    sidecar: bool = True,
+) -> Quantized:
+    """Write the smallest quantized model that can be found within a budget. If `met` is false, nothing was written."""
+    budget = {
+        "min_sqnr": min_sqnr,
+        "min_cosine": min_cosine,
+        "min_agreement": min_agreement,
+        "max_kl": max_kl,
+        "max_accuracy_drop": max_accuracy_drop,
+    }
+    if isinstance(recipe, str | os.PathLike):
+        guard_outputs([Path(output)], [Path(recipe)])
+        recipe = search.read_recipe(Path(recipe))
+    request = validated(search.QuantizeRequest, {"mode": mode, "bits": bits, "budget": budget, "recipe": recipe})
+    analysis = _analyse(model, {"samples": samples, "class_names": class_names}, sidecar, Path(output))
+    return search.quantize(analysis, request, Path(output))
+
+
 def _analyse(model: Source, given: Mapping[str, Any], use_sidecar: bool, output: Path | None = None) -> Analysis:
     """As the command does: the sidecar beside a file applies, and the arguments overrule it."""
+    if isinstance(arrays := given.get("samples"), Mapping):
+        if not arrays:
+            raise AutodocError("samples: the dict is empty. Give an array for each input.")
+        given = {**given, "samples": None, "sample_arrays": dict(arrays)}
     if output and isinstance(model, str | os.PathLike):
         guard_outputs([output], own_files(Path(model)))
     if use_sidecar and isinstance(model, str | os.PathLike):

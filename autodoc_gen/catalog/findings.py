@@ -4,7 +4,10 @@ from collections import Counter
 
 from autodoc_gen.catalog.stages import Analysed, Findings, Group, TrialData
 from autodoc_gen.devices.table import all_devices
+from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.compare.comparison import Side, compare
+from autodoc_gen.evaluation.deployed import evaluate
+from autodoc_gen.evaluation.labels import BadLabels
 from autodoc_gen.evaluation.simulation.lab import survey_formats
 from autodoc_gen.evaluation.simulation.targets import find_targets
 from autodoc_gen.hardware.survey import survey
@@ -14,10 +17,11 @@ from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.quantization.describe import profile
 from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Lab
-from autodoc_gen.runtime.samples import feeding, read_samples
+from autodoc_gen.runtime.samples import Samples, read_samples
 
 _MOST_SHAPES = 4
 
@@ -52,22 +56,32 @@ def for_site(analysis: Analysis) -> SiteData:
 def trials_of(model: Analysed) -> TrialData:
     """Round a model's weights, and run it on its samples. Its report is the one already made."""
     report = SiteData.model_validate_json(model.findings.site_data).report
-    lab = lab_of(Analysis(model.file, model.options, model.listing.path), report)
-    return TrialData(lab=lab.model_dump_json() if lab else None)
+    analysis = Analysis(model.file, model.options, model.listing.path)
+    evaluation = _evaluation(analysis, analysis.samples) if analysis.samples else None
+    lab = lab_of(analysis, report)
+    return TrialData(lab=lab.model_dump_json() if lab else None, evaluation=evaluation)
+
+
+def _evaluation(analysis: Analysis, samples: Samples) -> Evaluation:
+    """A model that ONNX Runtime cannot run still gets its lab."""
+    try:
+        return evaluate(analysis, samples)
+    except BadLabels:
+        raise
+    except AutodocError as failure:
+        note = f"The model could not be run on the samples: {str(failure).rstrip('.')}."
+        return Evaluation(samples=len(samples), outputs=[], notes=[note])
 
 
 def lab_of(analysis: Analysis, report: Report) -> Lab | None:
     """The survey of number formats, for a float model."""
-    samples = read_samples(analysis.options.samples) if analysis.options.samples else None
-    if samples:
-        feeding(analysis.binder, analysis.binding, samples)  # refuses samples that do not fit
     if report.quantization.scheme != "none":
         return None
     finite = {layer.name for layer in report.quantization.layers if None not in (layer.weight_range or [None])}
     usable = [target for target in find_targets(analysis.quant_layers) if target.name in finite]
     if not usable:
         return None
-    return survey_formats(analysis.binder, analysis.binding, usable, report.metadata.total_bytes, samples)
+    return survey_formats(analysis, usable, report.metadata.total_bytes, analysis.samples)
 
 
 def _catalog_row(data: SiteData) -> CatalogModel:
@@ -102,8 +116,10 @@ def variant_group(group: Group) -> VariantGroup:
         Side(Analysis(member.file, member.options, member.listing.path), data.report)
         for member, data in zip(group.members, site_data, strict=True)
     )
-    samples = next((member.options.samples for member in group.members if member.options.samples), None)
-    comparison = compare(base, others, samples)
+    # Samples that could not be used for a model's own card have had their warning.
+    usable = (member.options.samples for member in group.members if not member.trials.problem)
+    file = next(filter(None, usable), None)
+    comparison = compare(base, others, read_samples(file, base.analysis.model) if file else None)
 
     listing = group.base.listing
     members = [GroupMember(slug=listing.slug, title=listing.title, histograms=histograms(site_data[0]))]

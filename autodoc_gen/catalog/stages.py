@@ -13,6 +13,7 @@ from pathlib import Path
 from autodoc_gen.config.options import Options
 from autodoc_gen.render.site import Files, Listing
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.record import Record
 from autodoc_gen.report.simulation import Lab
@@ -42,6 +43,7 @@ class TrialData(Record):
 
     lab: str | None = None
     """A `Lab` as JSON."""
+    evaluation: Evaluation | None = None
     problem: str | None = None
     """Why it could not be done."""
 
@@ -89,7 +91,7 @@ class Measured(Analysed):
     def site_data(self) -> SiteData:
         """All that its own pages show."""
         data = SiteData.model_validate_json(self.findings.site_data)
-        report = data.report
+        report = data.report.model_copy(update={"evaluation": self.trials.evaluation})
         if self.trials.problem:
             report = report.model_copy(update={"notices": [*report.notices, self.trials.problem]})
         lab = Lab.model_validate_json(self.trials.lab) if self.trials.lab else None

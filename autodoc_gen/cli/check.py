@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 @click.option("--max-file-size", metavar="BYTES", help="Such as 100MB.")
 @click.option("--max-vram", metavar="BYTES", help="On the device that --hardware names.")
 @click.option("--max-latency", metavar="MS", help="On the device that --hardware names.")
+@click.option("--min-accuracy", metavar="SHARE", help="On the labelled samples, such as 95%.")
+@click.option("--samples", type=FILE, help="An .npz file of labelled examples. Default: the sidecar's.")
 @click.option("--baseline", type=FILE, help="An earlier report of the model.")
 @click.option("--max-growth", metavar="SHARE", help="Over the baseline, such as 10%. Default: 0%.")
 @click.option("--out-md", type=FILE, help="Write a summary for a pull request.")
@@ -121,6 +123,7 @@ def _verdict(model: Path, given: dict[str, Any], fail_on: "Severity", flags: dic
     """A model that cannot be checked gets a verdict that says so, and the others are still checked."""
     from autodoc_gen.cli.gate import judge
     from autodoc_gen.config.sidecar import path_from
+    from autodoc_gen.evaluation.deployed import evaluated_report
     from autodoc_gen.report.report import Report
     from autodoc_gen.report.verdict import Verdict
 
@@ -129,7 +132,10 @@ def _verdict(model: Path, given: dict[str, Any], fail_on: "Severity", flags: dic
         budgets = own.model_copy(update=given)
         baseline = flags["baseline"] or path_from(model.parent, own.baseline)
         _refuse_incomplete(model, budgets)
-        report = analyse(model, flags | {"hardware": (budgets.device or "cpu",)}).report
+        analysis = analyse(model, flags | {"hardware": (budgets.device or "cpu",)})
+        if flags["samples"] and budgets.min_accuracy is None:
+            raise AutodocError(f"{model}: --samples is for a budget of accuracy. Give --min-accuracy too.")
+        report = analysis.report if budgets.min_accuracy is None else evaluated_report(analysis)
         outcomes = judge(report, budgets, Report.load(baseline) if baseline else None, fail_on)
     except AutodocError as error:
         return Verdict(path=str(model), error=str(error))

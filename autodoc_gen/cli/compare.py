@@ -7,7 +7,7 @@ import click
 
 from autodoc_gen.cli.flags import FILE, MODEL, hardware_flags, model_flags
 from autodoc_gen.cli.opening import analyse, guard
-from autodoc_gen.cli.output import warn, write
+from autodoc_gen.cli.output import warn, with_progress, write
 
 
 @click.command()
@@ -31,8 +31,8 @@ def compare(
     guard((out_json, out_md), (base, *others), flags)
     analyses = [analyse(path, flags, (out_json, out_md)) for path in (base, *others)]
     first, *rest = (comparison.Side(analysis, analysis.report) for analysis in analyses)
-    samples = first.analysis.options.samples
-    result = comparison.compare(first, rest, samples)
+    samples = first.analysis.samples
+    result = comparison.compare(first, rest, samples, with_progress)
     if out_json:
         write(out_json, result.to_json())
     if out_md:
@@ -41,5 +41,4 @@ def compare(
         print_comparison(result)
     elif samples:
         for other in result.others:
-            if not other.outputs:  # even a quiet run says why it failed
-                warn(Path(other.path), other.notes)
+            warn(Path(other.path), other.notes)  # even a quiet run says what bears on its figures

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from autodoc_gen.config.budgets import Budgets
 from autodoc_gen.report import units
+from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.structure import SEVERITIES, Severity
 from autodoc_gen.report.verdict import Outcome
@@ -25,6 +26,8 @@ class _Figure(NamedTuple):
 def judge(report: Report, budgets: Budgets, baseline: Report | None, fail_on: Severity) -> list[Outcome]:
     """An outcome for each budget that is set, and a failure for each risk signal of `fail_on` or graver."""
     outcomes = list(_limits(report, budgets))
+    if budgets.min_accuracy is not None:
+        outcomes.append(_accuracy(report.evaluation, budgets.min_accuracy))
     if baseline:
         outcomes += _growth(report, baseline, budgets.max_growth or 0)
     failing = SEVERITIES[SEVERITIES.index(fail_on) :]
@@ -71,6 +74,17 @@ def _within(figure: _Figure, limit: float) -> Outcome:
         text = f"{found}; part of the model is not counted, so the budget of {allowed} cannot be confirmed"
         return Outcome(check=figure.name, passed=False, text=text)
     return Outcome(check=figure.name, passed=True, text=f"{found} is within the budget of {allowed}")
+
+
+def _accuracy(evaluation: Evaluation | None, least: float) -> Outcome:
+    notes = evaluation.notes if evaluation else []
+    if evaluation is None or evaluation.accuracy is None:
+        text = "cannot be measured: the samples need labels, and the model class scores."
+        return Outcome(check="Accuracy", passed=False, text=" ".join([text, *notes]))
+    passed = evaluation.accuracy >= least - _FLOAT_ERROR**2
+    found = f"{100 * evaluation.accuracy:.6g}% on {units.plural(evaluation.samples, 'sample')}"
+    text = f"{found} {'meets' if passed else 'is under'} the budget of {100 * least:.6g}%."
+    return Outcome(check="Accuracy", passed=passed, text=" ".join([text, *notes]))
 
 
 def _growth(report: Report, baseline: Report, most: float) -> Iterator[Outcome]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("--out-md", type=FILE, help="Write a model card in Markdown.")
 @click.option("--out-html", type=FILE, help="Write the card as one self-contained page.")
 @click.option("--with-plots", is_flag=True, help="Add the charts and the diagram to those two.")
+@click.option("--samples", type=FILE, help="An .npz file of examples, with optional labels, to measure quality on.")
 @click.option("--llm-summary", is_flag=True, help="Send a digest of the report to an LLM, for a summary.")
 @click.option("--llm-model", metavar="NAME", help="The LLM to ask.")
 @click.option("--llm-base-url", metavar="URL", help="An OpenAI-compatible server, such as a local one.")
@@ -46,7 +47,13 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
     if (flags["llm_model"] or flags["llm_base_url"]) and not flags["llm_summary"]:
         raise AutodocError("nothing is sent to an LLM unless it is asked for. Give --llm-summary too.")
     analysis = analyse(model, flags | {"new_baseline": out_json}, (out_json, *cards))
-    report = _with_summary(model, analysis.report, flags) if flags["llm_summary"] else analysis.report
+    report = analysis.report
+    if flags["samples"]:
+        from autodoc_gen.evaluation.deployed import evaluated_report
+
+        report = evaluated_report(analysis)
+    if flags["llm_summary"]:
+        report = _with_summary(model, report, flags)
     if out_json:
         write(out_json, report.to_json())
     if any(cards):

@@ -20,6 +20,7 @@ from autodoc_gen.cli.graph import graph
 from autodoc_gen.cli.init import init
 from autodoc_gen.cli.inspect import inspect
 from autodoc_gen.cli.ops import ops
+from autodoc_gen.cli.quantize import quantize
 from autodoc_gen.cli.simulate import simulate
 from autodoc_gen.errors import AutodocError, did_you_mean
 from autodoc_gen.system.terminal import inert_lines
@@ -84,7 +85,7 @@ def cli() -> None:
     """
 
 
-for command in (inspect, graph, ops, compare, simulate, check, generate, init):
+for command in (inspect, graph, ops, compare, simulate, quantize, check, generate, init):
     cli.add_command(command)
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from autodoc_gen.config.sidecar import Sidecar
     from autodoc_gen.pipeline.analysis import Analysis
 
-_FLAGS_THAT_ARE_READ = ("config_file", "inputs", "samples", "baseline")
+_FLAGS_THAT_ARE_READ = ("config_file", "inputs", "samples", "baseline", "recipe")
 
 
 def site_settings(config_file: Path | None) -> "Settings":

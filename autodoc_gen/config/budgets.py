@@ -1,12 +1,12 @@
 """The limits that `check` holds a model to."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from autodoc_gen.config.validation import Strict
-from autodoc_gen.config.values import Bytes, Count, Growth, Milliseconds
+from autodoc_gen.config.values import Bytes, Count, Growth, Milliseconds, Share
 
 
 class Budgets(Strict):
@@ -24,6 +24,8 @@ class Budgets(Strict):
     """Estimated latency on the device, such as `5 ms`."""
     device: str | None = None
     """The device for those two."""
+    min_accuracy: Annotated[Share, Field(le=1)] | None = None
+    """Top-1 accuracy on the labelled samples, such as `95%`."""
     baseline: str | None = None
     """An earlier report of the model, from `inspect --out-json`."""
     max_growth: Growth | None = None

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from autodoc_gen.config.class_names import ClassNames
+from autodoc_gen.config.ports import PortNote
 from autodoc_gen.config.precision import PrecisionName
 from autodoc_gen.config.validation import Strict
 from autodoc_gen.config.values import Count, GivenShape, Positive, Share, Size, Words
@@ -45,7 +46,11 @@ class Options(Strict):
     input_shapes: dict[str, GivenShape] = {}
     inputs: Path | None = None
     samples: Path | None = None
+    sample_arrays: dict[str, Any] | None = None
+    """Samples that are given in memory, in place of the file."""
     class_names: ClassNames = ()
+    task: str | None = None
+    ports: dict[str, PortNote] = {}
     shared_batch_size: Positive | None = None
     shared_dims: dict[str, Size] = {}
     """A site's sizes, which yield to a model's own and need not apply to it."""

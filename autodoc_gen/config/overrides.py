@@ -23,6 +23,8 @@ def model_options(site: Settings, sidecar: Sidecar, folder: Path) -> Options:
         inputs=path_from(folder, sidecar.inputs),
         samples=path_from(folder, sidecar.samples),
         class_names=read_class_names(sidecar.class_names, folder),
+        task=sidecar.task,
+        ports=sidecar.ports,
         shared_batch_size=site.batch_size,
         shared_dims=site.dims,
         hardware=site.hardware,

@@ -6,6 +6,7 @@ from autodoc_gen.config.budgets import Budgets
 from autodoc_gen.config.class_names import ClassNames
 from autodoc_gen.config.folder import PROSE_ENDINGS, SIDECAR_ENDINGS, Folder
 from autodoc_gen.config.options import RiskIds, Thresholds
+from autodoc_gen.config.ports import PortNote
 from autodoc_gen.config.text_files import read_text, read_yaml
 from autodoc_gen.config.validation import Strict, validated
 from autodoc_gen.config.values import GivenShape, Size, Words
@@ -21,6 +22,8 @@ class Sidecar(Strict):
     """One or two sentences of plain text."""
     license: str | None = None
     """Shown on the card, and put in a Markdown card's front matter."""
+    task: str | None = None
+    """What it does, best as one of the hub's tasks, such as `image-classification`."""
     tags: Words = ()
     """Shown on the card, and found by the catalog's filter."""
     dims: dict[str, Size] = {}
@@ -33,6 +36,8 @@ class Sidecar(Strict):
     """An .npz file with examples stacked on the first axis, and optional `labels`."""
     class_names: ClassNames = ()
     """The name of each class, in order: a list, a `|` block, or a file (lines of text, JSON or YAML)."""
+    ports: dict[str, PortNote] = {}
+    """For an input or output, by name: its `description`, and for an output its [`kind`](evaluation.md#outputs)."""
     variant_of: str | None = None
     """The model that this is a variant of, where its name does not say so: a path from this folder."""
     source: str | None = None

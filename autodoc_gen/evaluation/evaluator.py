@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.graph.io.export import Edit
 from autodoc_gen.graph.model import Node
-from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.graph.stored import Stored
+from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.coding import Coding, Undecodable
 from autodoc_gen.quantization.constants import ConstantValues
+from autodoc_gen.runtime.feeding import feeding
 from autodoc_gen.runtime.runner import Runner, typed_feeds
-from autodoc_gen.runtime.samples import Samples, feeding
+from autodoc_gen.runtime.samples import Samples
+from autodoc_gen.runtime.session import Mode
 
 _MOST_STEPS = 8
 """Views and copies that may lie between a value and the node that gives its scale."""
@@ -26,38 +30,49 @@ class Evaluator:
     def __init__(
         self,
         runner: Runner,
-        binder: Binder,
-        binding: Binding,
+        analysis: Analysis,
         samples: Samples,
+        *,
         weights: Mapping[Stored, Callable[[], Array]] | None = None,
         taps: Iterable[str] = (),
+        edit: Edit | None = None,
+        mode: Mode = "default",
     ) -> None:
         self.runner = runner
-        self.model = binder.model
+        self.analysis = analysis
+        self.model = analysis.model
         self.count = len(samples)
-        self._constants = ConstantValues(binder.flow, binding)
-        given = feeding(binder, binding, samples)
+        self.mode = mode
+        self._constants = ConstantValues(analysis.binder.flow, analysis.binding)
+        given = feeding(analysis.binder, analysis.binding, samples)
         encoded = {name: self._encoded(name, array) for name, array in given.arrays.items()}
-        self._feeding = replace(given, arrays=encoded)
-        self._staged = runner.stage(self.model, weights, taps)
+        self.feeding = replace(given, arrays=encoded)
+        if any(ops.of(node).quantizes_input for node in analysis.binder.flow.nodes):
+            # Its scales are worked out over each call, so the batch size changes its results.
+            self.feeding = replace(self.feeding, most_at_once=max(analysis.binding.batch_size, 1))
+        self._staged = runner.stage(self.model, weights, taps, edit)
 
     @property
     def batch(self) -> int:
         """The examples in one call."""
-        return self._feeding.batch
+        return self.feeding.batch
 
     def run(self, names: list[str], start: int = 0, stop: int | None = None) -> list[Array | None]:
-        """Each value for a run of the samples, or None for one that is not an array of numbers."""
+        """Each value for a run of the samples, or None for one that is no array of numbers or text."""
         stop = self.count if stop is None else min(stop, self.count)
         parts: dict[str, list[Array]] = {name: [] for name in names}
-        for feeds, examples in self._feeding.calls(start, stop):
-            results = self.runner.run(self._staged, list(parts), typed_feeds(self.model, feeds))
-            for name, result in zip(parts, results, strict=True):
-                if isinstance(result, np.ndarray) and result.dtype.kind in "biuf":
-                    has_filler_rows = result.ndim and len(result) == self._feeding.fixed_batch
-                    own_rows = result[:examples] if has_filler_rows else np.atleast_1d(result)
-                    parts[name].append(self._decoded(name, own_rows))
+        for feeds, examples in self.feeding.calls(start, stop):
+            typed = typed_feeds(self.model, feeds)
+            for name, result in zip(parts, self.runner.run(self._staged, list(parts), typed, self.mode), strict=True):
+                array = _as_array(result)
+                if array is not None:
+                    has_filler_rows = len(array) == self.feeding.fixed_batch
+                    parts[name].append(self._decoded(name, array[:examples] if has_filler_rows else array))
         return [_joined(parts[name]) if parts[name] else None for name in names]
+
+    def hold(self, feeds: dict[str, Array]) -> None:
+        """Give every later run these feeds too, for inputs that `edit` has added."""
+        self.runner.hold(self._staged, feeds)
 
     def close(self) -> None:
         """Free what the model takes. It cannot be run again."""
@@ -103,11 +118,21 @@ class Evaluator:
         return declared.decode(array) if declared and declared.scale is not None else array
 
 
+def _as_array(result: Any) -> Array | None:
+    if isinstance(result, list) and result and isinstance(result[0], dict):  # scikit-learn's score for each class
+        return np.array([[row[label] for label in sorted(row)] for row in result])
+    if not isinstance(result, np.ndarray) or result.dtype.kind not in "biufO":
+        return None
+    return np.atleast_1d(result.astype(str) if result.dtype.kind == "O" else result)
+
+
 def _keeps_codes(node: Node) -> bool:
     return ops.of(node).family in ("view", "movement") and ops.plain(node) not in ("Cast", "Gather")
 
 
 def _joined(parts: list[Array]) -> Array:
     """The results of several calls as one array, which is flat if their shapes differ."""
+    if len(parts) == 1:
+        return parts[0]
     same = all(part.shape[1:] == parts[0].shape[1:] for part in parts)
     return np.concatenate(parts if same else [part.reshape(-1) for part in parts])

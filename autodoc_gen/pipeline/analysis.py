@@ -7,6 +7,7 @@ from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.blocks.tree import describe_blocks, find_blocks
 from autodoc_gen.analysis.deployed import deployed_peak
 from autodoc_gen.analysis.memory import describe_memory, liveness
+from autodoc_gen.analysis.outputs import OutputReader
 from autodoc_gen.analysis.parameters import Parameters, count_parameters
 from autodoc_gen.analysis.ranges import Range, value_ranges
 from autodoc_gen.config.options import Options
@@ -27,6 +28,8 @@ from autodoc_gen.report.report import Report
 from autodoc_gen.report.structure import RiskSignal
 from autodoc_gen.risks.signals import find_risks
 from autodoc_gen.risks.subject import Subject
+from autodoc_gen.runtime.feeding import feeding
+from autodoc_gen.runtime.samples import Samples, read_samples
 
 
 class Analysis:
@@ -41,8 +44,28 @@ class Analysis:
         self.binding, run_notices = bind(self.binder, options)
         self.view = View(self.binder.flow, self.binding.taken_branches)
         absent = [absent_weights_notice(self.model.absent_files)] if self.model.absent_files else []
-        self.notices = (*absent, *run_notices)
-        """What went wrong in loading and binding, without stopping either."""
+        self._opening_notices = (*absent, *run_notices)
+
+    @cached_property
+    def notices(self) -> tuple[str, ...]:
+        """What went wrong in loading and binding, or does not fit in the options, without stopping anything."""
+        describes_outputs = self.options.class_names or self.options.ports
+        return (*self._opening_notices, *(self.output_reader.notices() if describes_outputs else ()))
+
+    @cached_property
+    def output_reader(self) -> OutputReader:
+        """What tells the kind of each output."""
+        return OutputReader(self.view, self.binding, self.blocks, self.options)
+
+    @cached_property
+    def samples(self) -> Samples | None:
+        """Those that the options give. Raises `AutodocError` if they do not fit the model."""
+        source = self.options.sample_arrays or self.options.samples
+        if not source:
+            return None
+        samples = read_samples(source, self.model)
+        feeding(self.binder, self.binding, samples)
+        return samples
 
     @cached_property
     def blocks(self) -> list[Block]:

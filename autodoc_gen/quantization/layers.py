@@ -57,13 +57,18 @@ class QuantLayer:
         weight_comes_first = self.weight is not None and self.weight.operand == 0
         return 1 if weight_comes_first and self.layer.family != "embedding" else 0
 
+    @property
+    def activation(self) -> str:
+        """The value that its weight is applied to."""
+        return ops.of(self.node).operand_value(self.node, self._activation_operand)
+
     @cached_property
     def _input_converter(self) -> Node | None:
         """The quantizer or dequantizer that the activation comes from. An embedding's indices have none."""
         if self.layer.family == "embedding":
             return None
         producer = self.view.flow.producer
-        source = producer.get(ops.of(self.node).operand_value(self.node, self._activation_operand))
+        source = producer.get(self.activation)
         while source and ops.of(source).step == "rearrange":
             source = producer.get(source.input(0))
         return source if source and ops.of(source).family == "quantization" else None

@@ -1,5 +1,6 @@
 """How models differ from a base."""
 
+from autodoc_gen.report.evaluation import Blame, OutputDifference
 from autodoc_gen.report.record import Document, Record, ReportedShape
 
 
@@ -38,19 +39,6 @@ class LayerDifference(Record):
     """Of the layer's output on the samples, so with all the error from before it."""
 
 
-class OutputDifference(Record):
-    """How two models' outputs differ on the same samples."""
-
-    samples: int
-    sqnr_db: float | None
-    """Of the first output. Null where it is identical."""
-    max_error: float | None
-    identical: bool
-    top1_agreement: float | None
-    base_accuracy: float | None
-    accuracy: float | None
-
-
 class ComparedModel(ModelFigures):
     """A model's figures, and how it differs from the base."""
 
@@ -64,6 +52,11 @@ class ComparedModel(ModelFigures):
     """The count in the base and in this model, where they differ."""
     interface_changes: list[str]
     outputs: OutputDifference | None
+    """In a default ONNX Runtime session on the CPU."""
+    unoptimised: OutputDifference | None = None
+    """With the optimiser off. Given only where that differs noticeably, and then a note says why."""
+    blame: list[Blame] = []
+    """The quantized tensors that do the most harm, the worst first."""
     notes: list[str]
 
 

@@ -40,7 +40,7 @@ class Edge(Record):
     """It leaves a box that has a `skip` from the box itself, as a cache does, and not from the addition after it."""
 
 
-class Group(Record):
+class Frame(Record):
     """A labelled frame round some boxes."""
 
     id: str
@@ -56,4 +56,4 @@ class Picture(Record):
     parent: str | None
     boxes: list[Box]
     edges: list[Edge]
-    groups: list[Group]
+    groups: list[Frame]

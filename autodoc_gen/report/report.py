@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.report.costs import FlopCounts, MemoryEstimates, ParamCounts
+from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.inventory import Assumptions, GraphSummary, Metadata, NodeRow, Port
 from autodoc_gen.report.privacy import PublicMessage
@@ -47,6 +48,8 @@ class Report(Document):
     hardware_comparison: list[HardwareEstimate]
     detected_blocks: list[DetectedBlock]
     nodes: list[NodeRow]
+    evaluation: Evaluation | None = None
+    """On samples: from `inspect --samples`, and in a site whose sidecar names some."""
     llm_summary: LlmSummary | None = None
     notices: list[PublicMessage]
     """What went wrong without stopping the analysis."""

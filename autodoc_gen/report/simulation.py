@@ -1,6 +1,6 @@
 """What a model would lose in a narrower format."""
 
-from autodoc_gen.report.comparison import OutputDifference
+from autodoc_gen.report.evaluation import OutputDifference
 from autodoc_gen.report.record import Document, Record
 
 
@@ -61,7 +61,7 @@ class Plan(Record):
     budget: str
     met: bool
     nodes_to_exclude: list[str]
-    """The layers to keep in float, as ONNX Runtime's quantizers take them."""
+    """The layers whose weights stay float."""
     size_bytes: int
     outputs: OutputDifference
     """From a run of the plan on all the samples."""

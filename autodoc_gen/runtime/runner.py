@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.io.export import write_model
+from autodoc_gen.graph.io.export import Edit, write_model
 from autodoc_gen.graph.model import Model
 from autodoc_gen.graph.shapes.trace import Event
 from autodoc_gen.graph.stored import Stored
-from autodoc_gen.runtime.session import Sessions, profile
+from autodoc_gen.runtime.session import Mode, Sessions, profile
 from autodoc_gen.system.child import Child
 from autodoc_gen.system.machine import memory_share
 from autodoc_gen.system.setbacks import Setback
@@ -21,7 +21,9 @@ from autodoc_gen.system.setbacks import Setback
 SECONDS = 100.0
 """For loading a model and one call of it."""
 
+WORK_SECONDS = 1200.0
 MEMORY_SHARE = 0.75
+T = TypeVar("T")
 
 
 class Runner:
@@ -31,8 +33,21 @@ class Runner:
         self._child = Child(memory_share(MEMORY_SHARE))
         self._staged = 0
 
+    @property
+    def scratch(self) -> Path:
+        """A folder for files that go when the runner does."""
+        return self._child.scratch
+
+    def work(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Run a longer job with ONNX Runtime in the child."""
+        return self._child.call(function, *arguments, seconds=WORK_SECONDS)
+
     def stage(
-        self, model: Model, replace: Mapping[Stored, Callable[[], Array]] | None = None, also_output: Iterable[str] = ()
+        self,
+        model: Model,
+        replace: Mapping[Stored, Callable[[], Array]] | None = None,
+        also_output: Iterable[str] = (),
+        edit: Edit | None = None,
     ) -> Path:
         """A runnable copy, whose node and value names are those of the loaded graph."""
         if model.absent_files:
@@ -40,15 +55,21 @@ class Runner:
         self._staged += 1
         path = self._child.scratch / f"{self._staged}.onnx"
         try:
-            write_model(model, path, data_file=path.with_suffix(".data"), replace=replace, also_output=also_output)
+            write_model(
+                model, path, data_file=path.with_suffix(".data"), replace=replace, also_output=also_output, edit=edit
+            )
         except OSError as error:
             cause = f"its copy cannot be written to the temporary folder ({error.strerror})"
             raise Setback(f"{cause}; free some space, or set TMPDIR") from error
         return path
 
-    def run(self, staged: Path, outputs: list[str], feeds: Mapping[str, Array]) -> list[Any]:
+    def run(self, staged: Path, outputs: list[str], feeds: Mapping[str, Array], mode: Mode) -> list[Any]:
         """The named outputs of one call of a staged model."""
-        return self._child.call(Sessions.run, staged, outputs, dict(feeds), on=Sessions, seconds=SECONDS)
+        return self._child.call(Sessions.run, staged, mode, outputs, dict(feeds), on=Sessions, seconds=SECONDS)
+
+    def hold(self, staged: Path, feeds: dict[str, Array]) -> None:
+        """Keep feeds in the child for the later calls of a staged model, so that a large one is sent only once."""
+        self._child.call(Sessions.hold, staged, feeds, on=Sessions, seconds=SECONDS)
 
     def discard(self, staged: Path) -> None:
         """Free the memory and the disk that a staged model takes."""

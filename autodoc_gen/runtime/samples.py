@@ -1,26 +1,24 @@
-"""An evaluation set, cut into the calls that a model takes."""
+"""An evaluation set: an array of examples for each input of a model, and perhaps their labels."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from autodoc_gen.errors import AutodocError, some
-from autodoc_gen.graph import dtypes
+from autodoc_gen.errors import AutodocError, first_line, some
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.facts import shape_text
-from autodoc_gen.graph.model import Dim, Model
-from autodoc_gen.graph.shapes.bind import Binder, Binding
+from autodoc_gen.graph.model import Model
 from autodoc_gen.runtime.arrays import read_npz
 
-_MOST_AT_ONCE = 64
-_CALL_ELEMENTS = 1 << 20
+_LABEL_NAMES = ("labels", "label", "y", "targets", "target")
+"""In order of preference, whatever their capitals."""
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Examples, stacked on the first axis of an array for each input."""
+    """Examples, stacked on the first axis of each array."""
 
     name: str
     arrays: dict[str, Array]
@@ -29,100 +27,41 @@ class Samples:
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values())))
 
-    def first(self, count: int) -> "Samples":
-        """The first few examples."""
-        labels = None if self.labels is None else self.labels[:count]
-        return Samples(self.name, {name: array[:count] for name, array in self.arrays.items()}, labels)
+    def part(self, rows: slice | Array) -> "Samples":
+        """Some of the examples."""
+        arrays = {name: array[rows] for name, array in self.arrays.items()}
+        return replace(self, arrays=arrays, labels=None if self.labels is None else self.labels[rows])
+
+    def spread(self, count: int) -> "Samples":
+        """At most so many, from all through the set, since one is often sorted by class."""
+        if count >= len(self):
+            return self
+        return self.part(np.sort(np.random.default_rng(0).permutation(len(self))[:count]))
 
 
-def read_samples(path: Path) -> Samples:
-    """The samples in an .npz file."""
-    arrays = read_npz(path)
-    lengths = {name: len(array) if array.ndim else 0 for name, array in arrays.items()}
-    labels = arrays.pop("labels", None)
-    if not arrays or len(set(lengths.values())) > 1 or not all(lengths.values()):
-        counts = some(f"{name} has {length}" for name, length in lengths.items())
+def read_samples(source: Path | Mapping[str, Any], model: Model) -> Samples:
+    """The samples in an .npz file or a dict. An array that has the name of an input is never the labels."""
+    name = source.name if isinstance(source, Path) else "samples"
+    arrays = read_npz(source) if isinstance(source, Path) else _as_arrays(source)
+    spare = {key.lower(): key for key in arrays if key not in model.graph.inputs} if len(arrays) > 1 else {}
+    label_name = next((spare[known] for known in _LABEL_NAMES if known in spare), None)
+    used = [key for key in arrays if key in model.graph.inputs or key == label_name]
+    # An array that nothing uses, such as a list of the classes, may have any length.
+    counted = used if any(key in model.graph.inputs for key in arrays) else arrays
+    lengths = {key: len(arrays[key]) if arrays[key].ndim else 0 for key in counted}
+    if not lengths or len(set(lengths.values())) > 1 or not all(lengths.values()):
+        counts = some(f"{key} has {length}" for key, length in lengths.items())
         raise AutodocError(
-            f"{path}: it needs an array for each input, all with the same examples on the first axis ({counts})."
+            f"{name}: it needs an array for each input, all with the same examples on the first axis ({counts})."
         )
-    if labels is not None and (labels.dtype.kind not in "biuf" or not np.array_equal(labels, labels.round())):
-        raise AutodocError(f"{path}: labels must be class numbers from 0, not {labels.dtype} values. Convert them.")
-    return Samples(path.name, arrays, labels)
+    count = max(lengths.values())
+    labels = arrays.pop(label_name) if label_name else None
+    stacked = {key: array if key in lengths else np.empty((count, 0)) for key, array in arrays.items()}
+    return Samples(name, stacked, labels)
 
 
-@dataclass(frozen=True)
-class Feeding:
-    """How one model takes the samples."""
-
-    arrays: dict[str, Array]
-    empty: dict[str, Array]
-    """Inputs that hold nothing, such as a cache before the first token."""
-    fixed_batch: int | None
-    whole_calls: bool
-    """Each example is a call of its own, batch axis and all."""
-
-    @property
-    def batch(self) -> int:
-        """The examples in one call."""
-        if self.whole_calls:
-            return 1
-        elements = sum(array[0].size for array in self.arrays.values())
-        return self.fixed_batch or max(min(_CALL_ELEMENTS // max(elements, 1), _MOST_AT_ONCE), 1)
-
-    def calls(self, start: int, stop: int) -> Iterator[tuple[dict[str, Array], int]]:
-        """The feeds of each call, and how many of its rows are examples: a fixed batch is filled up with repeats."""
-        for first in range(start, stop, self.batch):
-            count = min(self.batch, stop - first)
-            yield self._whole_call(first) if self.whole_calls else self._stacked_call(first, count), count
-
-    def _whole_call(self, example: int) -> dict[str, Array]:
-        feeds = {name: array[example, ...] for name, array in self.arrays.items()}
-        return feeds | self.empty
-
-    def _stacked_call(self, first: int, count: int) -> dict[str, Array]:
-        last = first + count - 1
-        rows = np.minimum(np.arange(first, first + (self.fixed_batch or count)), last)
-        feeds = {name: array[rows] for name, array in self.arrays.items()}
-        return feeds | {name: np.zeros((len(rows), *each.shape[1:]), each.dtype) for name, each in self.empty.items()}
-
-
-def feeding(binder: Binder, binding: Binding, samples: Samples) -> Feeding:
-    """How a model takes the samples, or an error that says why they do not fit it."""
-    model = binder.model
-    empty = {}
-    for name in model.graph.inputs:
-        fact = binding.fact(name)
-        if name not in samples.arrays and fact.sized and not fact.size:
-            empty[name] = np.zeros(fact.dims, dtypes.to_numpy(fact.dtype))
-    arrays = _by_input(model, [name for name in model.graph.inputs if name not in empty], samples)
-
-    declared = {name: _declared_shape(model, name, array) for name, array in arrays.items()}
-    whole_calls = all(array.ndim == len(declared[name]) + 1 for name, array in arrays.items())
-    for name, shape in declared.items():
-        if not _fits(arrays[name].shape[1:], shape if whole_calls else shape[1:]):
-            cause = f"'{name}' is {shape_text(arrays[name].shape)}, but {model.path.name} takes {shape_text(shape)}"
-            raise AutodocError(f"{samples.name}: {cause}. Stack the examples on the first axis.")
-    fixed_batch = next((shape[0] for shape in declared.values() if shape and isinstance(shape[0], int)), None)
-    return Feeding(arrays, empty, None if whole_calls else fixed_batch, whole_calls)
-
-
-def _by_input(model: Model, inputs: list[str], samples: Samples) -> dict[str, Array]:
-    if len(inputs) == len(samples.arrays) == 1:  # variants of a model often name their one input differently
-        return dict(zip(inputs, samples.arrays.values(), strict=True))
-    if missing := [name for name in inputs if name not in samples.arrays]:
-        raise AutodocError(
-            f"{samples.name}: it has no array for {some(missing)} of {model.path.name}, only {some(samples.arrays)}."
-        )
-    return {name: samples.arrays[name] for name in inputs}
-
-
-def _declared_shape(model: Model, name: str, array: Array) -> tuple[Dim, ...]:
-    """An input that declares no shape takes the array as it is."""
-    shape = model.declared_shape(name)
-    return (None,) * array.ndim if shape is None else shape
-
-
-def _fits(given: tuple[int, ...], declared: tuple[Dim, ...]) -> bool:
-    if len(given) != len(declared):
-        return False
-    return all(size == dim for size, dim in zip(given, declared, strict=True) if isinstance(dim, int))
+def _as_arrays(source: Mapping[str, Any]) -> dict[str, Array]:
+    try:
+        return {str(key): np.asarray(value) for key, value in source.items()}
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise AutodocError(f"samples: each value must be an array ({first_line(error)}).") from error

@@ -1,12 +1,15 @@
-"""The child's side of a run. Only this module imports ONNX Runtime."""
+"""The child's side of a run. Only the child ever imports ONNX Runtime."""
 
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from autodoc_gen.errors import AutodocError, first_line
 from autodoc_gen.system.setbacks import Setback
+
+Mode = Literal["default", "unoptimised", "precise"]
+"""`precise` is the default session, with int8 products on x86 kept from saturating."""
 
 _NODE_EVENT = "_kernel_time"
 _OUT_OF_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate memory")
@@ -16,31 +19,40 @@ class Sessions:
     """The models that a child has open, by their paths."""
 
     def __init__(self) -> None:
-        self._open: dict[Path, Any] = {}
+        self._open: dict[Path, tuple[Mode, Any]] = {}
+        self._held: dict[Path, dict[str, Any]] = {}
 
-    def run(self, path: Path, outputs: list[str], feeds: dict[str, Any]) -> list[Any]:
-        """The named outputs of one call. The model stays open."""
-        if path not in self._open:
-            self._open[path] = open_session(path)
-        return _call(self._open[path], path, outputs, feeds)
+    def run(self, path: Path, mode: Mode, outputs: list[str], feeds: dict[str, Any]) -> list[Any]:
+        """The named outputs of one call. The model stays open, in the last mode that it was asked for."""
+        if path not in self._open or self._open[path][0] != mode:
+            self._open.pop(path, None)
+            self._open[path] = (mode, open_session(path, mode))
+        return call(self._open[path][1], path, outputs, feeds | self._held.get(path, {}))
+
+    def hold(self, path: Path, feeds: dict[str, Any]) -> None:
+        """Add these feeds to a model's later calls, in place of any held before."""
+        self._held[path] = feeds
 
     def close(self, path: Path) -> None:
         """Free a model's memory."""
         self._open.pop(path, None)
+        self._held.pop(path, None)
 
 
-def open_session(path: Path, *, optimise: bool = False, profile: bool = False) -> Any:
-    """An ONNX Runtime session on the CPU."""
+def open_session(path: Path, mode: Mode, *, profile: bool = False, spin: bool = False) -> Any:
+    """An ONNX Runtime session on the CPU. Its idle threads `spin` only for timing: two such pools starve each other."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime as ort
 
     options = ort.SessionOptions()
     options.log_severity_level = 4
-    if not optimise:  # the optimiser renames nodes, and changes the results of quantized ones
+    if mode == "precise":
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    if mode == "unoptimised":
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_profiling = profile
     options.profile_file_prefix = str(path.with_suffix(""))
-    options.add_session_config_entry("session.intra_op.allow_spinning", "1" if optimise else "0")
+    options.add_session_config_entry("session.intra_op.allow_spinning", "1" if spin else "0")
     try:
         return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base class
@@ -49,8 +61,8 @@ def open_session(path: Path, *, optimise: bool = False, profile: bool = False) -
 
 def profile(path: Path, feeds: dict[str, Any]) -> list[tuple[str, list[tuple[int, ...]]]]:
     """Each node that ran, in the order of finishing, with the shapes of its outputs."""
-    session = open_session(path, profile=True)
-    _call(session, path, None, feeds)
+    session = open_session(path, "unoptimised", profile=True)  # the optimiser renames nodes
+    call(session, path, None, feeds)
     text = Path(session.end_profiling()).read_text(encoding="utf-8", errors="replace")
     nodes = []
     for event in json.loads(text, strict=False):
@@ -61,7 +73,8 @@ def profile(path: Path, feeds: dict[str, Any]) -> list[tuple[str, list[tuple[int
     return nodes
 
 
-def _call(session: Any, path: Path, outputs: list[str] | None, feeds: dict[str, Any]) -> list[Any]:
+def call(session: Any, path: Path, outputs: list[str] | None, feeds: dict[str, Any]) -> list[Any]:
+    """The named outputs of one run, or all of them."""
     try:
         return list(session.run(outputs, feeds))
     except Exception as error:

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from autodoc_gen.errors import AutodocError, first_line
 from autodoc_gen.system.setbacks import Setback
+from autodoc_gen.system.terminal import inert_lines
 
 T = TypeVar("T")
 
@@ -180,7 +181,7 @@ def _answer(call: _Call, instances: dict[type, object]) -> tuple[AutodocError | 
     except MemoryError:
         return ChildFailed("it ran out of memory"), None
     except Exception as error:  # noqa: BLE001 - handed to the parent, with its traceback on stderr
-        traceback.print_exc()
+        sys.stderr.write(inert_lines(traceback.format_exc()))
         return ChildFailed(f"ONNX Autodoc itself failed ({type(error).__name__}: {first_line(error)})"), None
 
 

@@ -71,7 +71,7 @@ def time_cpu(graphs: Path) -> None:
             if name in ALSO_INT8:
                 files["int8"] = _int8(path, calls[shapes[0]], shapes[0] in IMAGES)
             for precision, file in files.items():
-                session = open_session(file, optimise=True)
+                session = open_session(file, "default", spin=True)
                 for shape, feeds in calls.items():
                     seconds = np.median(
                         timeit.repeat(functools.partial(session.run, None, feeds), number=1, repeat=12)[3:]

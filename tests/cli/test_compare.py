@@ -26,7 +26,7 @@ def test_the_console_json_and_markdown_name_the_layer(cli, revisions, tmp_path):
     for text in (printed, (tmp_path / "c.md").read_text()):
         assert all(
             part in text
-            for part in ("old/net", "new/net", "1 layer differs: fc1", "40.0 dB", "Top-1", "first shows at fc1")
+            for part in ("old/net", "new/net", "1 layer differs: fc1", "40.0 dB", "On 5 samples: output SQNR")
         )
     (other,) = json.loads((tmp_path / "c.json").read_text())["others"]
     assert [layer["sqnr_db"] for layer in other["layers"]] == [None, pytest.approx(40, abs=0.01)]

@@ -26,8 +26,9 @@ def measured(cli, model):
 
 
 def test_it_prints_little_and_says_what_that_does_not_show(cli, model):
+    model.with_suffix(".yml").write_text("task: tabular-classification")
     text = cli("simulate", model).output
-    for part in ("SQNR", "MSE", "Relative error", "First weights of fc0", "First outputs of fc0", "stay float"):
+    for part in ("SQNR", "MSE", "Relative error", "First weights of fc0", "First outputs of fc0", "autodoc quantize"):
         assert part in text
     assert len(re.findall(r"Idx: \d, Prob: \d+\.\d\d%", text)) == 2 * 3
     assert "nothing about accuracy" in " ".join(text.split()) and len(text.splitlines()) < 40
@@ -76,7 +77,7 @@ def test_debug_goes_to_the_screen_or_a_file(cli, measured, model):
 def test_samples_give_accuracy_a_ranking_and_a_plan(cli, model):
     text = cli("simulate", model, "--bits", 2, "--samples", "s.npz", "--min-sqnr", 100).output
     assert "accuracy" in text and "One layer at a time" in text and "nothing about" not in text
-    assert 'nodes_to_exclude=["fc0", "fc1", "fc2"]' in text
+    assert "Weights kept in float: fc0, fc1, fc2." in text
 
 
 @pytest.mark.parametrize(
@@ -105,4 +106,4 @@ def test_a_model_with_a_scalar_input_runs(cli, tmp_path):
     path = net.save(
         tmp_path / "m.onnx", net.Mul(net.MatMul(net.input("x", [1, 4]), net.weight(4, 3)), net.input("gain", []))
     )
-    assert "Top predictions after" in cli("simulate", path).stdout
+    assert "On random input: output SQNR" in cli("simulate", path).stdout

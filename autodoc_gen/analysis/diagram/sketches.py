@@ -13,7 +13,7 @@ from autodoc_gen.graph.logical.layers import Layer, between
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.shapes.bind import Binding
-from autodoc_gen.report.diagram import Box, Edge, Group
+from autodoc_gen.report.diagram import Box, Edge, Frame
 
 MOST_PORTS = 8
 """Inputs, and likewise outputs, in a picture of operators. A picture of units may have twice as many."""
@@ -25,7 +25,7 @@ class Sketch:
 
     boxes: list[Box] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
-    groups: list[Group] = field(default_factory=list)
+    groups: list[Frame] = field(default_factory=list)
 
 
 class Stretch(NamedTuple):
@@ -79,7 +79,7 @@ class Sketcher:
             group = None
             if len(run.instances) > 1 and len(run.pattern) > 1:
                 group = f"g{number}"
-                sketch.groups.append(Group(id=group, label=f"× {len(run.instances)}"))
+                sketch.groups.append(Frame(id=group, label=f"× {len(run.instances)}"))
             for position, repeats in enumerate(zip(*run.instances, strict=True)):
                 box = f"b{number}_{position}"
                 sketch.boxes.append(self._unit_box(box, repeats, group, opens.get(repeats[0])))
@@ -116,7 +116,7 @@ class Sketcher:
         graph = self._view.model.graph
         sketch = Sketch()
         box_of = {node: f"n{index}" for index, node in enumerate(nodes)}
-        groups: dict[str, Group] = {}
+        groups: dict[str, Frame] = {}
         input_ports: dict[str, str] = {}
         for node, box in box_of.items():
             sketch.boxes.append(self._operator_box(box, node, self._subgraph_group(node, groups)))
@@ -154,7 +154,7 @@ class Sketcher:
             node=node.name,
         )
 
-    def _subgraph_group(self, node: Node, groups: dict[str, Group]) -> str | None:
+    def _subgraph_group(self, node: Node, groups: dict[str, Frame]) -> str | None:
         """The subgraph that a node lies in, added to `groups` with those around it."""
         if node not in self._holder:
             return None
@@ -162,7 +162,7 @@ class Sketcher:
         key = f"g{self._order[holder]}_{list(holder.subgraphs).index(attribute)}"
         if key not in groups:
             label = f"{holder.op_type}: {attribute.replace('_', ' ')}"
-            groups[key] = Group(id=key, label=label, parent=self._subgraph_group(holder, groups))
+            groups[key] = Frame(id=key, label=label, parent=self._subgraph_group(holder, groups))
         return key
 
     def stretches(self, stretches: list[Stretch]) -> Sketch:

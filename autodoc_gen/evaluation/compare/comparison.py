@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.evaluation.compare import revisions
 from autodoc_gen.evaluation.compare.pairing import Pair, Pairing, Weights, pair
 from autodoc_gen.evaluation.compare.runs import RunDifference, run_both
+from autodoc_gen.evaluation.labels import BadLabels
 from autodoc_gen.evaluation.metrics import ErrorSums
+from autodoc_gen.evaluation.progress import Progress, silently
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.bands import bands
 from autodoc_gen.quantization.describe import finite
 from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
 from autodoc_gen.report.report import Report
-from autodoc_gen.runtime.samples import Samples, feeding, read_samples
+from autodoc_gen.runtime.samples import Samples
 
 WeightErrors = dict[Pair, ErrorSums]
 """Without the pairs whose values cannot be read."""
@@ -28,16 +29,14 @@ class Side(NamedTuple):
     report: Report
 
 
-def compare(base: Side, others: Sequence[Side], samples_file: Path | None) -> Comparison:
+def compare(base: Side, others: Sequence[Side], samples: Samples | None, progress: Progress = silently) -> Comparison:
     """How each of the others differs from the base: in its figures, its weights and, with samples, its results."""
-    samples = read_samples(samples_file) if samples_file else None
-    if samples:
-        feeding(base.analysis.binder, base.analysis.binding, samples)  # samples that do not fit are the user's error
     base_weights = Weights(base.analysis.quant_layers)
     pairings = [pair(base_weights, Weights(other.analysis.quant_layers)) for other in others]
     errors = _weight_errors(pairings)
     compared = [
-        _compare_one(base, other, pairing, errors, samples) for other, pairing in zip(others, pairings, strict=True)
+        _compare_one(base, other, pairing, errors, samples, progress)
+        for other, pairing in zip(others, pairings, strict=True)
     ]
     accuracy = next((each.outputs.base_accuracy for each in compared if each.outputs), None)
     return Comparison(base=_figures(base.report, accuracy), others=compared)
@@ -76,7 +75,7 @@ def _weight_errors(pairings: list[Pairing]) -> WeightErrors:
         for rows in bands(piece.sketch.shape[0], piece.size):
             ours = piece.band(rows)
             for each in pairs:
-                theirs = each.other.band(rows, transposed=each.transposed)
+                theirs = each.other_band(rows)
                 if ours is None or theirs is None:
                     errors.pop(each, None)
                 elif each in errors:
@@ -85,24 +84,25 @@ def _weight_errors(pairings: list[Pairing]) -> WeightErrors:
 
 
 def _compare_one(
-    base: Side, other: Side, pairing: Pairing, errors: WeightErrors, samples: Samples | None
+    base: Side, other: Side, pairing: Pairing, errors: WeightErrors, samples: Samples | None, progress: Progress
 ) -> ComparedModel:
     notes = [*_weight_notes(pairing.pairs, errors), *_shape_notes(base.report, other.report)]
     run = None
     if samples:
         try:
-            run = run_both(base.analysis, other.analysis, pairing.pairs, samples)
+            run = run_both(base.analysis, other.analysis, pairing.pairs, samples, progress)
+            notes += run.notes
+        except BadLabels:
+            raise
         except AutodocError as failure:
             notes.append(f"It could not be compared on the samples: {str(failure).rstrip('.')}.")
-        if run and samples.labels is not None and run.outputs.accuracy is None:
-            notes.append("The labels do not match the classes of the first output, so there is no accuracy.")
 
     total = ErrorSums()
     for each in pairing.pairs:
         if each in errors:
             total.merge(errors[each])
     return ComparedModel(
-        **dict(_figures(other.report, run.outputs.accuracy if run else None)),
+        **dict(_figures(other.report, run.deployed.outputs.accuracy if run else None)),
         weights_sqnr_db=total.sqnr_db,
         layers=[_layer_difference(each, errors.get(each), run) for each in pairing.pairs],
         changed_layers=list(dict.fromkeys(_changed_layers(base, other, pairing, errors))),
@@ -110,7 +110,9 @@ def _compare_one(
         only_in_other=[piece.name for piece in pairing.only_in_other],
         operator_changes=revisions.operator_changes(base.report, other.report),
         interface_changes=list(revisions.interface_changes(base.report, other.report)),
-        outputs=run.outputs if run else None,
+        outputs=run.deployed.outputs if run else None,
+        unoptimised=run.deployed.unoptimised if run else None,
+        blame=run.blame if run else [],
         notes=notes,
     )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autodoc_gen.evaluation.compare.twins import folded_norm
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.quantization.bands import bands, read_band
@@ -109,6 +110,17 @@ class Pair(NamedTuple):
     other: Piece
     transposed: bool
 
+    def other_band(self, rows: Array) -> Array | None:
+        """Some rows of the other's weight as the base would have them: turned back, and with no norm folded in."""
+        band = self.other.band(rows, transposed=self.transposed)
+        original = self.base.band(rows) if folded_norm(self.base.layer, self.other.layer) else None
+        if band is None or original is None:
+            return band
+        # Folding multiplied each channel by a factor, which the base still applies after the layer.
+        power = (original * original).sum(axis=1, keepdims=True)
+        factor = (band * original).sum(axis=1, keepdims=True) / np.where(power > 0, power, 1)
+        return np.asarray(np.where(factor != 0, band / np.where(factor != 0, factor, 1), original))
+
 
 class Pairing(NamedTuple):
     """The pairs in the base's order, and what is left over on each side."""
@@ -167,7 +179,7 @@ class _Fit(NamedTuple):
     transposed: bool
 
 
-class _Candidate(NamedTuple):
+class _Match(NamedTuple):
     """Two pieces that may be a pair, by their places in the matcher's lists."""
 
     ours: int
@@ -247,12 +259,12 @@ class _Matcher:
             for row, best in enumerate(np.argpartition(-score, count - 1)[:, :count].tolist()):
                 yield from ((rows[row], columns[column]) for column in best if score[row, column] > 0.99 * _ALIKE)
 
-    def _candidates(self, places: Iterable[tuple[int, int]]) -> Iterator[_Candidate]:
+    def _candidates(self, places: Iterable[tuple[int, int]]) -> Iterator[_Match]:
         for ours, theirs in places:
             if self._are_free(ours, theirs) and (fit := _fit(self.ours[ours].sketch, self.theirs[theirs].sketch)):
-                yield _Candidate(ours, theirs, fit, self.ours[ours].name == self.theirs[theirs].name)
+                yield _Match(ours, theirs, fit, self.ours[ours].name == self.theirs[theirs].name)
 
-    def _take(self, candidates: Iterable[_Candidate]) -> Iterator[Pair]:
+    def _take(self, candidates: Iterable[_Match]) -> Iterator[Pair]:
         for best in sorted(candidates, key=lambda candidate: candidate.rank):
             if self._are_free(best.ours, best.theirs):
                 self.free_ours.remove(best.ours)

@@ -3,12 +3,17 @@
 from typing import NamedTuple
 
 from autodoc_gen.errors import AutodocError
+from autodoc_gen.evaluation.blame.ranking import find_blame
 from autodoc_gen.evaluation.compare.pairing import Pair
+from autodoc_gen.evaluation.compare.twins import output_like, outputs_compare
+from autodoc_gen.evaluation.deployed import Deployed, as_deployed, is_quantized
 from autodoc_gen.evaluation.evaluator import Evaluator
-from autodoc_gen.evaluation.metrics import ErrorSums, OutputTally
-from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.evaluation.judge import Judge
+from autodoc_gen.evaluation.metrics import ErrorSums
+from autodoc_gen.evaluation.progress import Progress
+from autodoc_gen.evaluation.reading import padding_mask, without_padding
 from autodoc_gen.pipeline.analysis import Analysis
-from autodoc_gen.report.comparison import OutputDifference
+from autodoc_gen.report.evaluation import Blame
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples
 
@@ -18,67 +23,58 @@ _TAPPED_AT_ONCE = 4
 
 
 class RunDifference(NamedTuple):
-    """How far two models' results are apart."""
+    """How far two models' results are apart, and why."""
 
-    outputs: OutputDifference
+    deployed: Deployed
     activations: dict[Pair, ErrorSums]
     """At the output of each paired layer that can be read."""
+    blame: list[Blame]
+    notes: list[str]
 
 
-def run_both(base: Analysis, other: Analysis, pairs: list[Pair], samples: Samples) -> RunDifference:
+def run_both(base: Analysis, other: Analysis, pairs: list[Pair], samples: Samples, progress: Progress) -> RunDifference:
     """Raises `AutodocError` if either cannot be run."""
+    with Runner() as runner:
+        judge = Judge(runner, base, samples)
+        deployed = as_deployed(judge, other)
+    notes = [*judge.notes, *filter(None, [deployed.note])]
+    activations: dict[Pair, ErrorSums] = {}
+    blame: list[Blame] = []
+    try:
+        activations = _layer_errors(base, other, pairs, samples.spread(TAPPED_SAMPLES))
+        if is_quantized(other) and not deployed.outputs.identical:
+            blame, blame_notes = find_blame(base, other, pairs, samples, progress)
+            notes += blame_notes
+    except AutodocError as failure:  # the headline figures still hold
+        notes.append(f"Its tensors could not be tried one by one: {str(failure).rstrip('.')}.")
+    return RunDifference(deployed, activations, blame, notes)
+
+
+def _layer_errors(base: Analysis, other: Analysis, pairs: list[Pair], samples: Samples) -> dict[Pair, ErrorSums]:
     # A value inside a subgraph cannot be made an output.
     main_nodes = {*base.model.graph.nodes, *other.model.graph.nodes}
     in_main = [each for each in pairs if main_nodes.issuperset((each.base.source.node, each.other.source.node))]
-    tapped = [each for each in in_main if _outputs_compare(each.base.layer, each.other.layer)]
-    our_taps = [_tap(each.base.layer, each.other.layer) for each in tapped]
-    their_taps = [_tap(each.other.layer, each.base.layer) for each in tapped]
+    tapped = [each for each in in_main if outputs_compare(each.base.layer, each.other.layer)]
+    if not tapped:
+        return {}
+    our_taps = [output_like(each.base.layer, each.other.layer) for each in tapped]
+    their_taps = [output_like(each.other.layer, each.base.layer) for each in tapped]
     with Runner() as runner:
-        ours = Evaluator(runner, base.binder, base.binding, samples, taps=our_taps)
-        theirs = Evaluator(runner, other.binder, other.binding, samples, taps=their_taps)
-        outputs = _output_difference(ours, theirs, samples)
-        errors = _tap_errors(ours, theirs, our_taps, their_taps) if tapped else []
-    return RunDifference(outputs, {each: error for each, error in zip(tapped, errors, strict=True) if error.count})
-
-
-def _output_difference(ours: Evaluator, theirs: Evaluator, samples: Samples) -> OutputDifference:
-    tally = OutputTally(samples)
-    step = max(ours.batch, theirs.batch)
-    for start in range(0, len(samples), step):
-        (reference,) = ours.run(ours.model.graph.outputs[:1], start, start + step)
-        (result,) = theirs.run(theirs.model.graph.outputs[:1], start, start + step)
-        if reference is None or result is None or reference.shape != result.shape:
-            raise AutodocError("their first outputs are not arrays of numbers of one shape")
-        tally.add(reference, result, start, start + step)
-    return tally.result()
+        ours = Evaluator(runner, base, samples, taps=our_taps, mode="unoptimised")
+        theirs = Evaluator(runner, other, samples, taps=their_taps, mode="unoptimised")
+        errors = _tap_errors(ours, theirs, our_taps, their_taps)
+    return {each: error for each, error in zip(tapped, errors, strict=True) if error.count}
 
 
 def _tap_errors(ours: Evaluator, theirs: Evaluator, our_taps: list[str], their_taps: list[str]) -> list[ErrorSums]:
     errors = [ErrorSums() for _ in our_taps]
+    mask = padding_mask(ours.feeding.arrays)
     step = min(max(ours.batch, theirs.batch), _TAPPED_AT_ONCE)
-    for start in range(0, min(ours.count, TAPPED_SAMPLES), step):
+    for start in range(0, ours.count, step):
         references = ours.run(our_taps, start, start + step)
         results = theirs.run(their_taps, start, start + step)
         for error, reference, result in zip(errors, references, results, strict=True):
             if reference is not None and result is not None and reference.shape == result.shape:
-                error.add(reference, result)
+                rows = None if mask is None else mask[start : start + step]
+                error.add(without_padding(reference, rows), without_padding(result, rows))
     return errors
-
-
-def _outputs_compare(ours: Layer, theirs: Layer) -> bool:
-    """False where one side has more fused into its layer than the other."""
-    same_kind = ours.family == theirs.family and len(ours.weights) == len(theirs.weights)
-    return same_kind and bool(ours.skip) == bool(theirs.skip)
-
-
-def _tap(layer: Layer, twin: Layer) -> str:
-    """The value to read. Where the twin has absorbed the activation after it, it is that activation's output."""
-    activation = _activation_after(layer)
-    if activation and twin.fused and not _activation_after(twin):
-        return activation.output
-    return layer.output
-
-
-def _activation_after(layer: Layer) -> Layer | None:
-    user = layer.only_user
-    return user if user and user.family == "activation" else None

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from autodoc_gen.analysis.outputs import Meaning
 from autodoc_gen.evaluation.metrics import ErrorSums
+from autodoc_gen.evaluation.reading import Reading
 from autodoc_gen.evaluation.simulation.quantizer import Distortion, Quantizer
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.logical.layers import Layer
-from autodoc_gen.graph.logical.view import View
 from autodoc_gen.quantization.describe import finite
 from autodoc_gen.report.simulation import FirstValues, Prediction
 
@@ -42,39 +42,24 @@ def explain_rounding(name: str, distortion: Distortion, before: Array, after: Ar
         yield f"  {label:<12}" + "".join(f"{value + 0.0:>13.6g}" for value in values[:_SHOWN])
 
 
-def top_predictions(view: View, output: Array | None, class_names: Sequence[str]) -> list[Prediction]:
-    """The likeliest classes of the first example, if the model's first output holds scores."""
-    last = _last_computing_layer(view)
-    scores = _first_scores(output, last) if last and output is not None else None
-    if last is None or scores is None or not np.isfinite(scores.max()):
+def top_predictions(
+    meaning: Meaning, output: Array | None, mask: Array | None, class_names: Sequence[str]
+) -> list[Prediction]:
+    """The likeliest classes of the first example, and for a sequence at its last real position. Only for scores."""
+    if not meaning.has_scores or output is None or not output.size:
         return []
-    sums_to_one = scores.min() >= 0 and abs(scores.sum() - 1) < 0.02
-    if last.op != "Sigmoid" and not sums_to_one:
-        if scores.size < 2:
-            return []
-        scores = np.exp(scores - scores.max())
-        scores /= scores.sum()
-    has_names = len(class_names) == scores.size
+    reading = Reading(meaning, output[:1], mask)
+    if not len(reading.scores):
+        return []
+    if reading.log_probabilities is not None:
+        shares = np.exp(reading.log_probabilities[-1])
+    else:
+        shares = reading.scores[-1] if meaning.squashing else 1 / (1 + np.exp(-reading.scores[-1]))
+    if not np.isfinite(shares).all():
+        return []
+    names = [str(name) for name in meaning.classes or class_names]
+    has_names = len(names) == shares.size
     return [
-        Prediction(index=index, probability=scores[index], class_name=class_names[index] if has_names else None)
-        for index in np.argsort(-scores, kind="stable")[:_SHOWN].tolist()
+        Prediction(index=index, probability=shares[index], class_name=names[index] if has_names else None)
+        for index in np.argsort(-shares, kind="stable")[:_SHOWN].tolist()
     ]
-
-
-def _last_computing_layer(view: View) -> Layer | None:
-    layer = view.source_of(view.model.graph.outputs[0])
-    while layer and len(layer.inputs) == 1 and layer.family in ("view", "movement"):
-        layer = layer.inputs[0]
-    return layer
-
-
-def _first_scores(output: Array, last: Layer) -> Array | None:
-    """Of the first example, and for a sequence at its last position. None for features or an image."""
-    if output.dtype.kind != "f" or not output.size:
-        return None
-    example = output[0] if output.ndim > 1 else output
-    if output.ndim < 3 or example.size == len(example):
-        return np.asarray(example, np.float64).reshape(-1)
-    if output.ndim == 3 and (last.linear or last.op in ("Softmax", "LogSoftmax")):
-        return np.asarray(example[-1], np.float64)
-    return None

@@ -12,8 +12,8 @@ from autodoc_gen.evaluation.simulation.quantizer import Quantizer
 from autodoc_gen.evaluation.simulation.targets import Target
 from autodoc_gen.evaluation.simulation.trials import Trials
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.graph.shapes.bind import Binder, Binding
-from autodoc_gen.report.comparison import OutputDifference
+from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.report.evaluation import OutputDifference
 from autodoc_gen.report.simulation import FormatResult, Lab, Sensitivity
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples
@@ -49,7 +49,7 @@ _RUN_ON_SAMPLES = ("int", "F2P_sr_h1", "FP_e3")
 
 
 @dataclass
-class _Candidate:
+class _TriedFormat:
     """One format, with what has been measured of it so far."""
 
     quantizer: Quantizer
@@ -79,9 +79,7 @@ class _Candidate:
         )
 
 
-def survey_formats(
-    binder: Binder, binding: Binding, targets: list[Target], size_bytes: int, samples: Samples | None
-) -> Lab:
+def survey_formats(analysis: Analysis, targets: list[Target], size_bytes: int, samples: Samples | None) -> Lab:
     """What each format does to the weights and, with samples, to the results. `size_bytes` is the model's now."""
     candidates = _candidates()
     all_weights = sum(target.data.size for target in targets)
@@ -94,7 +92,7 @@ def survey_formats(
             candidate.measure(rows, target.data.size)
 
     ranked_at = Quantizer(number_format("int", 4), "channel")
-    ranking, notes = _run(binder, binding, targets, samples, candidates, ranked_at) if samples else ([], [])
+    ranking, notes = _run(analysis, targets, samples, candidates, ranked_at) if samples else ([], [])
     return Lab(
         layers=[target.name for target in targets],
         sampled_share=sampled / all_weights,
@@ -105,7 +103,7 @@ def survey_formats(
     )
 
 
-def _candidates() -> list[_Candidate]:
+def _candidates() -> list[_TriedFormat]:
     formats = [
         number_format(name, bits) for name, least in _LEAST_BITS.items() for bits in range(least, _MOST_BITS + 1)
     ]
@@ -114,9 +112,9 @@ def _candidates() -> list[_Candidate]:
     for each in formats:
         alike[each.shape].append(each)
     by_channel = [
-        _Candidate(Quantizer(first, "channel"), [other.name for other in others]) for first, *others in alike.values()
+        _TriedFormat(Quantizer(first, "channel"), [other.name for other in others]) for first, *others in alike.values()
     ]
-    in_blocks = [_Candidate(Quantizer.in_blocks(number_format(name))) for name in _IN_BLOCKS]
+    in_blocks = [_TriedFormat(Quantizer.in_blocks(number_format(name))) for name in _IN_BLOCKS]
     return by_channel + in_blocks
 
 
@@ -129,16 +127,16 @@ def _some_channels(target: Target, weights: int) -> Array:
 
 
 def _run(
-    binder: Binder,
-    binding: Binding,
+    analysis: Analysis,
     targets: list[Target],
     samples: Samples,
-    candidates: list[_Candidate],
+    candidates: list[_TriedFormat],
     ranked_at: Quantizer,
 ) -> tuple[list[Sensitivity], list[str]]:
     """Give some candidates their outputs on the samples. The result is the ranking of the layers, and notes."""
     tried = [candidate for candidate in candidates if candidate.quantizer.format.name in _RUN_ON_SAMPLES]
     ranked = sorted(targets, key=lambda target: -target.data.size)[:MOST_RANKED]
+    binding = analysis.binding
     macs, _ = binding.tally.cost
     macs_per_sample = max(macs // max(binding.batch_size, 1), 1)
     count = max(int(RUN_MACS / macs_per_sample / (len(tried) + len(ranked))), _FEWEST_SAMPLES)
@@ -146,14 +144,14 @@ def _run(
     notes = []
     try:
         with Runner() as runner:
-            trials = Trials(runner, binder, binding, samples.first(count))
+            trials = Trials(runner, analysis, samples.spread(count))
             for candidate in tried:
                 candidate.outputs = trials.measure(targets, candidate.quantizer)
             ranking = trials.rank(ranked, ranked_at, count)
     except AutodocError as failure:
         notes.append(f"The model could not be run on the samples: {str(failure).rstrip('.')}.")
     if count < len(samples):
-        notes.append(f"To keep the build short, the first {count} samples were used.")
+        notes.append(f"To keep the build short, {count} of the samples were used.")
     if len(ranked) < len(targets):
         notes.append(f"The {MOST_RANKED} largest layers were ranked.")
     return ranking, notes

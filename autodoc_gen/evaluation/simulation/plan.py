@@ -2,15 +2,14 @@
 
 import bisect
 import functools
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from autodoc_gen.errors import some
+from autodoc_gen.evaluation.headline import noise
 from autodoc_gen.evaluation.simulation.quantizer import Distortion
 from autodoc_gen.evaluation.simulation.targets import Target
-from autodoc_gen.evaluation.simulation.trials import Trials, noise
+from autodoc_gen.evaluation.simulation.trials import Trials
 from autodoc_gen.report import units
-from autodoc_gen.report.comparison import OutputDifference
+from autodoc_gen.report.evaluation import OutputDifference
 from autodoc_gen.report.simulation import Plan, Sensitivity
 
 
@@ -77,12 +76,3 @@ def _affordable(candidates: list[Target], extra_bytes: dict[Target, int], room: 
             chosen.append(target)
             room -= extra_bytes[target]
     return chosen
-
-
-def naming_notes(in_float: list[Target]) -> Iterator[str]:
-    """Where ONNX Runtime's quantizers will not know a plan's nodes by the names that it gives."""
-    nodes = [layer.node for target in in_float for layer in target.layers]
-    if unnamed := [node.name for node in nodes if not node.named]:
-        yield f"{some(unnamed, 3)}: the file lacks these names. Give them to the nodes before excluding them."
-    if any(node.op_type == "Gemm" for node in nodes):
-        yield "quantize_dynamic renames a Gemm first: for it, add _MatMul to a Gemm's name."

@@ -6,24 +6,29 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autodoc_gen.errors import AutodocError, some
+from autodoc_gen.evaluation.labels import BadLabels
 from autodoc_gen.evaluation.metrics import ErrorSums
+from autodoc_gen.evaluation.progress import Progress, silently
 from autodoc_gen.evaluation.simulation.display import explain_rounding, first_values, top_predictions
-from autodoc_gen.evaluation.simulation.plan import Budget, make_plan, naming_notes
+from autodoc_gen.evaluation.simulation.plan import Budget, make_plan
 from autodoc_gen.evaluation.simulation.quantizer import Quantizer
 from autodoc_gen.evaluation.simulation.random_input import random_call
 from autodoc_gen.evaluation.simulation.request import SimulationRequest
 from autodoc_gen.evaluation.simulation.targets import Target, choose, find_targets, replacements
-from autodoc_gen.evaluation.simulation.trials import Progress, Trials, silently
+from autodoc_gen.evaluation.simulation.trials import Trials
 from autodoc_gen.graph.io.export import write_model
-from autodoc_gen.graph.model import Model
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.layers import QuantLayer
 from autodoc_gen.report.simulation import FirstValues, LayerError, Plan, Sensitivity, SimulatedOutputs, Simulation
 from autodoc_gen.runtime.runner import Runner
-from autodoc_gen.runtime.samples import Samples, feeding, read_samples
+from autodoc_gen.runtime.samples import Samples
 from autodoc_gen.system.files import resolved, writing
 
 RANKED_SAMPLES = 256
+_SCOPE = (
+    "Only weights are changed, so this does not predict a static or dynamic int8 model, whose activations often do "
+    "more harm. `onnx-autodoc quantize` makes and checks a real one."
+)
 _PROTOBUF_LIMIT = 2_000_000_000
 
 
@@ -49,7 +54,7 @@ class Simulator:
         self,
         analysis: Analysis,
         request: SimulationRequest,
-        progress: Progress[Target] = silently,
+        progress: Progress = silently,
         debug: Callable[[str], None] | None = None,
     ) -> None:
         self.analysis = analysis
@@ -67,19 +72,20 @@ class Simulator:
             raise AutodocError(
                 f"{model.path}: it has no float convolution, matrix or embedding weights. Give a float model."
             )
-        if request.plans and not (analysis.options.samples and request.run):
+        if request.plans and not (request.run and analysis.samples):
             raise AutodocError("a plan is made by running the model on samples. Give --samples.")
         self.targets = choose(targets, request.layers)
         self._to_save = self.targets
 
     def run(self) -> Simulation:
         """Measure the change in each weight and, unless the request says not to, in the model's results."""
-        samples = self._samples()  # before the long part, since a fault in them is the user's to mend
+        # Before the long part, since a fault in them is the user's to mend.
+        samples = self.analysis.samples if self.request.run else None
         changes = [self._change(target) for target in self.progress(self.targets, "Changing weights")]
         total = ErrorSums()
         for change in changes:
             total.merge(change.sums)
-        size_before = _size_of(self.model)
+        size_before = self.model.total_bytes
         size = size_before - sum(target.saving(self.distortion) for target in self.targets)
         effects = self._effects(samples, size) if self.request.run else _Effects()
 
@@ -114,16 +120,8 @@ class Simulator:
             changed = replacements(self._to_save, self.distortion)
             write_model(self.model, scratch, data_file=resolved(data) if data else None, replace=changed)
 
-    def _samples(self) -> Samples | None:
-        file = self.analysis.options.samples
-        if not (file and self.request.run):
-            return None
-        samples = read_samples(file)
-        feeding(self.analysis.binder, self.analysis.binding, samples)
-        return samples
-
     def _scope_notes(self) -> list[str]:
-        notes = ["Only weights are changed: activations stay float in the simulation."]
+        notes = [_SCOPE]
         weights = {layer.name: layer.weight for layer in self.analysis.quant_layers if layer.weight}
         if computed := [name for name, weight in weights.items() if not (weight.stored or weight.quantized)]:
             notes.append(f"The graph computes the weights of {some(computed, 3)}, so they are left as they are.")
@@ -153,6 +151,8 @@ class Simulator:
         try:
             with Runner() as runner:
                 return self._on_samples(runner, samples, size) if samples else self._on_one_call(runner)
+        except BadLabels:
+            raise
         except AutodocError as failure:
             cause = str(failure).rstrip(".")
             if samples:
@@ -171,12 +171,13 @@ class Simulator:
         trials = self._trials(runner, samples)
         outputs = self._outputs(trials, is_random=False)
         ranking = trials.rank(self.targets, self.distortion, RANKED_SAMPLES, self.progress)
+        notes = (*trials.judge.notes, *filter(None, [outputs.caveat]))
         if not self.request.plans:
-            return _Effects(outputs, tuple(ranking))
+            return _Effects(outputs, tuple(ranking), notes=notes)
         budget = Budget(self.request.max_size, self.request.min_sqnr)
         plan, in_float = make_plan(trials, self.targets, self.distortion, ranking, size, budget)
         self._to_save = [target for target in self.targets if target not in in_float]
-        return _Effects(outputs, tuple(ranking), plan, tuple(naming_notes(in_float)))
+        return _Effects(outputs, tuple(ranking), plan, notes)
 
     def _shown_layers(self) -> list[QuantLayer]:
         """Those whose first outputs are shown. One inside a subgraph cannot be."""
@@ -186,12 +187,16 @@ class Simulator:
 
     def _trials(self, runner: Runner, samples: Samples) -> Trials:
         taps = [shown.layer.output for shown in self._shown_layers()]
-        return Trials(runner, self.analysis.binder, self.analysis.binding, samples, taps)
+        return Trials(runner, self.analysis, samples, taps)
 
     def _outputs(self, trials: Trials, is_random: bool) -> SimulatedOutputs:
         changed = trials.changed(self.targets, self.distortion)
-        output_before, *taps_before = trials.original.run([trials.output, *trials.taps], 0, 1)
-        output_after, *taps_after = changed.run([trials.output, *trials.taps], 0, 1)
+        judge = trials.judge
+        scored = next((meaning for meaning in judge.meanings if meaning.has_scores), judge.meanings[0])
+        output_before, *taps_before = judge.base.run([scored.name, *trials.taps], 0, 1)
+        output_after, *taps_after = changed.run([scored.name, *trials.taps], 0, 1)
+        difference = judge.compare(changed)
+        changed.close()
         layer_outputs = []
         for layer, before, after in zip(self._shown_layers(), taps_before, taps_after, strict=True):
             if before is not None and after is not None and before.shape == after.shape:
@@ -199,17 +204,12 @@ class Simulator:
         if self.debug:
             for each in layer_outputs:
                 self.debug(f"output of {each.name}: SQNR {each.sqnr_db} dB, {each.before} -> {each.after}")
+        mask = None if judge.mask is None else judge.mask[:1]
         class_names = self.analysis.options.class_names
         return SimulatedOutputs(
-            **dict(trials.compare(changed)),
+            **dict(difference),
             random_input=is_random,
             first_layer=next(iter(layer_outputs), None),
-            top_before=top_predictions(self.analysis.view, output_before, class_names),
-            top_after=top_predictions(self.analysis.view, output_after, class_names),
+            top_before=top_predictions(scored, output_before, mask, class_names),
+            top_after=top_predictions(scored, output_after, mask, class_names),
         )
-
-
-def _size_of(model: Model) -> int:
-    """Its files, or for a model that was given in memory, its tensors."""
-    on_disk = model.file_bytes + sum(size or 0 for size in model.external.values())
-    return max(on_disk, sum(tensor.nbytes for tensor in set(model.stored.values())))

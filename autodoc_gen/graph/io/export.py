@@ -13,6 +13,9 @@ from autodoc_gen.graph.model import Graph, Model, Node, text
 from autodoc_gen.graph.stored import CHUNK, Stored
 from autodoc_gen.system.files import replacing
 
+Edit = Callable[[GraphProto], None]
+"""A last change to the graph before it is written."""
+
 _COPY_BYTES = 16 << 20
 _ALIGN = 64
 _ALWAYS_INLINE = 1 << 16  # the runtime's shape inference cannot read external tensors
@@ -25,6 +28,7 @@ def write_model(
     data_file: Path | None = None,
     replace: Mapping[Stored, Callable[[], Array]] | None = None,
     also_output: Iterable[str] = (),
+    edit: Edit | None = None,
 ) -> None:
     """Write the model, with new values for some tensors and with more values as outputs.
 
@@ -49,6 +53,8 @@ def write_model(
     graph.doc_string = text(model.proto.graph.doc_string)
     added = [name for name in dict.fromkeys(also_output) if name not in model.graph.outputs]
     graph.output.extend(ValueInfoProto(name=name) for name in added)
+    if edit:
+        edit(graph)
     proto.graph.CopyFrom(graph)
     path.write_bytes(proto.SerializeToString())
 

@@ -109,6 +109,7 @@ def _vectorized(call: Call) -> list[Fact]:
     return [Fact(dtypes.FLOAT, (1, words))]
 
 
+_CLASSES = ("classlabels_strings", "classlabels_ints", "classlabels_int64s")
 _TO_FLOAT = Op("elementwise", flops=per_input(2), shape=same_as(always(dtypes.FLOAT)))
 _LINEAR = Op("matrix", _linear_macs, learnt=("coefficients", "intercepts", "support_vectors", "rho"))
 _LEAVES = ("nodes_values", "class_weights", "target_weights", "base_values")
@@ -125,7 +126,7 @@ _TREES = Op(
 )
 
 OPS = {
-    **each("LinearClassifier SVMClassifier", replace(_LINEAR, shape=_classified), ML),
+    **each("LinearClassifier SVMClassifier", replace(_LINEAR, shape=_classified, class_attributes=_CLASSES), ML),
     **each(
         "LinearRegressor SVMRegressor",
         replace(_LINEAR, shape=_regressed(always(dtypes.FLOAT)), attributes=_TARGETS),
@@ -133,7 +134,7 @@ OPS = {
     ),
     ML + "TreeEnsemble": replace(_TREES, shape=_regressed(first_type), attributes=_TREE_STRUCTURE),
     ML + "TreeEnsembleRegressor": _TREES,
-    ML + "TreeEnsembleClassifier": replace(_TREES, shape=_classified),
+    ML + "TreeEnsembleClassifier": replace(_TREES, shape=_classified, class_attributes=_CLASSES),
     ML + "Scaler": replace(_TO_FLOAT, learnt=("offset", "scale")),
     ML + "Normalizer": _TO_FLOAT,
     **each("Binarizer Imputer", Op("elementwise", flops=per_input(1), shape=same), ML),
@@ -145,5 +146,5 @@ OPS = {
         attributes={"inputdimensions": required(INTS)},
     ),
     ML + "DictVectorizer": Op("movement", shape=_vectorized),
-    **each("ZipMap CastMap", Op("movement", shape=lambda _: [Fact(kind="opaque")]), ML),
+    **each("ZipMap CastMap", Op("movement", shape=lambda _: [Fact(kind="opaque")], class_attributes=_CLASSES), ML),
 }

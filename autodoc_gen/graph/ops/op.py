@@ -185,6 +185,8 @@ class Op:
     """The dimensions of a fused attention."""
     input_axes: Callable[[Call], tuple[AxisUse, ...]] | None = None
     """What it takes each axis of its first operand for. Only an operator with a fixed layout can say."""
+    class_attributes: tuple[str, ...] = ()
+    """Attributes that may list the labels of its classes."""
     learnt: tuple[str, ...] = ()
     """Attributes that hold learnt numbers."""
     attributes: Mapping[str, Attribute] = field(default_factory=dict)

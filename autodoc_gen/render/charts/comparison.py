@@ -13,7 +13,7 @@ _SQNR = Scale("SQNR in dB; higher is better", "{:g}".format)
 
 def comparison_charts(comparison: Comparison) -> list[Figure]:
     """The error of each layer's weights, and of its output where there are samples."""
-    outputs_title = "Layer outputs on the samples: a drop is where loss enters"
+    outputs_title = "Layer outputs on the samples: each has all the error from before it"
     return present(
         _by_layer(comparison, "weight-error", "Weights against the base's", lambda layer: layer.sqnr_db),
         _by_layer(comparison, "activation-error", outputs_title, lambda layer: layer.activation_sqnr_db),

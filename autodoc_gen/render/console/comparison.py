@@ -2,7 +2,11 @@
 
 from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.tables.comparison import compared_shapes, figures_table, findings, labels, layers_table
+from autodoc_gen.render.tables.evaluation import blame_table, outputs_table
 from autodoc_gen.report.comparison import Comparison
+from autodoc_gen.report.evaluation import Blame
+
+_MOST_BLAMED = 5
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -13,4 +17,15 @@ def print_comparison(comparison: Comparison) -> None:
         screen.heading(name)
         for finding in findings(other):
             screen.line(finding, indent=2)
+        if other.outputs:
+            screen.table("Outputs, the worst first", outputs_table(other.outputs), 12)
+        print_blame(screen, other.blame)
         screen.table("Layers, the worst weights first", layers_table(other, worst_first=True), 10)
+
+
+def print_blame(screen: Screen, blame: list[Blame]) -> None:
+    """Print the most harmful tensors, and the reason for each."""
+    worst = blame[:_MOST_BLAMED]
+    screen.table("Each tensor quantized alone, the most harmful first", blame_table(worst))
+    for each in worst:
+        screen.line(f"{each.tensor}: {each.reason}", "dim", 2)

@@ -5,9 +5,11 @@ from collections.abc import Collection
 from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.devices.device import Device
 from autodoc_gen.render.console.screen import Screen
+from autodoc_gen.render.tables.evaluation import quality_notes, quality_table
 from autodoc_gen.render.tables.hardware import devices_table, estimates_table
 from autodoc_gen.render.tables.model import blocks_table, headline, input_shapes, operators_table
 from autodoc_gen.report import units
+from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.report import Report
 
 _TONES = {"info": "cyan", "warning": "yellow", "error": "bold red"}
@@ -28,6 +30,17 @@ def _print_hardware(screen: Screen, report: Report) -> None:
     for estimate in report.hardware_comparison:
         for note in estimate.notes:
             screen.line(note, "yellow", 2)
+
+
+def _print_evaluation(screen: Screen, evaluation: Evaluation) -> None:
+    title = f"On {units.plural(evaluation.samples, 'sample')}, in a default ONNX Runtime session"
+    quality = quality_table(evaluation)
+    if quality.rows:
+        screen.table(title, quality)
+    else:
+        screen.heading(title)
+    for note in quality_notes(evaluation):
+        screen.line(note, "yellow", 2)
 
 
 def print_devices(devices: Collection[Device]) -> None:
@@ -63,6 +76,8 @@ def print_report(report: Report) -> None:
     if report.llm_summary:
         screen.heading(f"Summary, written by {report.llm_summary.model}")
         screen.line(report.llm_summary.text, indent=2)
+    if report.evaluation:
+        _print_evaluation(screen, report.evaluation)
     screen.table("Operators", operators_table(report), 6)
     screen.table("Blocks", blocks_table(report), 6)
     _print_hardware(screen, report)

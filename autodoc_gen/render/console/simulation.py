@@ -1,12 +1,10 @@
 """A simulation in the terminal."""
 
-import json
-
 from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.markup.table import decibels, number, table
+from autodoc_gen.render.tables.evaluation import effect
 from autodoc_gen.render.tables.simulation import ranking_table
 from autodoc_gen.report import units
-from autodoc_gen.report.comparison import OutputDifference
 from autodoc_gen.report.simulation import FirstValues, LayerError, Plan, Prediction, SimulatedOutputs, Simulation
 
 _MOST_LAYERS = 60
@@ -51,15 +49,6 @@ def _effect_on_weights(result: Simulation) -> str:
     return f"{error}; {units.size(result.size_bytes_before)} would become {units.size(result.size_bytes)}."
 
 
-def _effect_on_outputs(outputs: OutputDifference) -> str:
-    parts = [f"output SQNR {decibels(outputs.sqnr_db, outputs.identical).text}"]
-    if outputs.top1_agreement is not None and outputs.samples > 1:
-        parts.append(f"top-1 agreement {units.percent(outputs.top1_agreement)}")
-    if outputs.accuracy is not None:
-        parts.append(f"accuracy {units.percent(outputs.base_accuracy)} → {units.percent(outputs.accuracy)}")
-    return ", ".join(parts)
-
-
 def _print_layers(screen: Screen, layers: list[LayerError]) -> None:
     title = "Layers"
     if len(layers) > _MOST_LAYERS:
@@ -91,7 +80,7 @@ def _print_outputs(screen: Screen, outputs: SimulatedOutputs) -> None:
     _print_predictions(screen, "Top predictions before", outputs.top_before)
     _print_predictions(screen, "Top predictions after", outputs.top_after)
     fed = "random input" if outputs.random_input else units.plural(outputs.samples, "sample")
-    screen.heading(f"On {fed}: {_effect_on_outputs(outputs)}")
+    screen.heading(f"On {fed}: {effect(outputs)}")
 
 
 def _print_predictions(screen: Screen, title: str, predictions: list[Prediction]) -> None:
@@ -109,5 +98,5 @@ def _print_plan(screen: Screen, plan: Plan) -> None:
     if not plan.met:
         title += ": it cannot be met, and this is the nearest"
     screen.heading(title)
-    screen.line(f"{units.size(plan.size_bytes)}. Verified by a run: {_effect_on_outputs(plan.outputs)}.", indent=2)
-    screen.line(f"nodes_to_exclude={json.dumps(plan.nodes_to_exclude)}")
+    screen.line(f"{units.size(plan.size_bytes)}. With float activations: {effect(plan.outputs)}.", indent=2)
+    screen.line(f"Weights kept in float: {', '.join(plan.nodes_to_exclude) or 'none'}.", indent=2)

@@ -25,6 +25,7 @@ CARD = Page(
         "variants",
         "notices",
         "signals",
+        "quality",
         "summary",
         "about",
         "architecture",

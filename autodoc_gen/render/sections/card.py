@@ -10,6 +10,7 @@ from autodoc_gen.render.charts.costs import block_charts, compute_charts, growth
 from autodoc_gen.render.markup.figure import present
 from autodoc_gen.render.markup.table import table
 from autodoc_gen.render.sections.section import Content, SectionInput
+from autodoc_gen.render.tables.evaluation import PROCESSOR_NOTE, quality_table
 from autodoc_gen.render.tables.model import (
     ARCHITECTURES,
     blocks_table,
@@ -56,6 +57,16 @@ def notices(given: SectionInput) -> Content | None:
     said_by_a_signal = absent_weights_notice(report.metadata.absent_files)
     shown = [notice for notice in report.notices if notice != said_by_a_signal]
     return Content({"notices": shown}) if shown else None
+
+
+def quality(given: SectionInput) -> Content | None:
+    """How good the model is on its samples."""
+    evaluation = given.report.evaluation
+    if not evaluation or not (quality_table(evaluation).rows or evaluation.notes):
+        return None
+    is_quantized = given.report.quantization.scheme != "none"
+    how = PROCESSOR_NOTE if is_quantized else "Measured in ONNX Runtime on the CPU."
+    return Content({"quality": quality_table(evaluation), "notes": evaluation.notes, "how": how})
 
 
 def signals(given: SectionInput) -> Content | None:

@@ -2,7 +2,7 @@
 
 from autodoc_gen.render.charts.comparison import comparison_charts
 from autodoc_gen.render.sections.section import Content, SectionInput
-from autodoc_gen.render.tables.comparison import compared_shapes, differences_of, figures_table
+from autodoc_gen.render.tables.comparison import compared_shapes, differences_of, figures_table, measuring_note
 
 
 def variants(given: SectionInput) -> Content | None:
@@ -17,7 +17,11 @@ def comparison(given: SectionInput) -> Content | None:
     if not given.variants:
         return None
     compared = given.variants.comparison
-    context = {"side_by_side": figures_table(compared), "held_for": compared_shapes(compared)}
+    context = {
+        "side_by_side": figures_table(compared),
+        "held_for": compared_shapes(compared),
+        "how": measuring_note(compared),
+    }
     return Content(context, comparison_charts(compared), {"comparison.json": compared.to_json()})
 
 

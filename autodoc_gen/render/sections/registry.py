@@ -20,6 +20,7 @@ SECTIONS: dict[str, SectionFunction] = {
     "figures": card.figures,
     "shapes": card.shapes,
     "notices": card.notices,
+    "quality": card.quality,
     "signals": card.signals,
     "summary": card.summary,
     "about": card.about,

@@ -1,20 +1,31 @@
 """A comparison as tables, for the site, a Markdown file and the console."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from autodoc_gen.errors import some
 from autodoc_gen.render.markup.table import Cell, Table, code, decibels, number, table
+from autodoc_gen.render.tables.evaluation import (
+    PROCESSOR_NOTE,
+    blame_table,
+    cosine_text,
+    effect,
+    kl_text,
+    outputs_table,
+    worst_sqnr,
+)
 from autodoc_gen.render.tables.model import precision_name
 from autodoc_gen.report import units
 from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
 
+T = TypeVar("T")
 _Row = list[Cell | str]
 
 _MOST_FOLDERS = 8
 _MOST_NAMES = 6
+_MOST_BLAMED = 10
 _MOST_INTERFACE_CHANGES = 8
 
 
@@ -23,6 +34,8 @@ class Differences(NamedTuple):
 
     name: str
     findings: list[str]
+    outputs: Table
+    blame: Table
     layers: Table
 
 
@@ -39,6 +52,11 @@ def compared_shapes(comparison: Comparison) -> str:
     """The first few input shapes that the figures hold for."""
     shapes = list(comparison.base.input_shapes.items())[:4]
     return ", ".join(f"{name} = {units.shape(shape)}" for name, shape in shapes)
+
+
+def measuring_note(comparison: Comparison) -> str:
+    """How the results on samples were had, if there are any."""
+    return PROCESSOR_NOTE if any(other.outputs for other in comparison.others) else ""
 
 
 def figures_table(comparison: Comparison) -> Table:
@@ -60,15 +78,40 @@ def figures_table(comparison: Comparison) -> Table:
         ["Weights paired", "", *map(_paired_weights, others)],
         ["Weight SQNR", "", *map(_weight_sqnr, others)],
     ]
-    if run := next((other.outputs for other in others if other.outputs), None):
-        outputs = [other.outputs for other in others]
-        rows.append(["Output SQNR", "", *(decibels(each.sqnr_db, each.identical) if each else "–" for each in outputs)])
-        if run.top1_agreement is not None:
-            agreements = [each.top1_agreement if each else None for each in outputs]
-            rows.append(["Top-1 agreement", "", *map(units.percent, agreements)])
-        if run.accuracy is not None:
-            rows.append([f"Accuracy on {run.samples:,} samples", *(units.percent(model.accuracy) for model in models)])
+    rows += _result_rows(others)
     return table(["Figure", *(f">{name}" for name in labels(comparison))], rows)
+
+
+def _result_rows(others: list[ComparedModel]) -> Iterator[_Row]:
+    """The figures from the samples that suit the outputs' kinds."""
+    runs = [other.outputs for other in others]
+    first = next(filter(None, runs), None)
+    if first is None:
+        return
+    yield ["Samples", *[f"{first.samples:,}"] * (len(runs) + 1)]
+    if first.base_accuracy is not None:
+        yield ["Accuracy", units.percent(first.base_accuracy), *_each(runs, lambda run: run.accuracy, units.percent)]
+    for place, output in enumerate(first.each):
+        twins = [run.each[place] if run else None for run in runs]
+        if output.base_perplexity is not None:
+            perplexities = _each(twins, lambda twin: twin.perplexity, units.digits)
+            yield ["Perplexity", units.digits(output.base_perplexity), *perplexities]
+        if output.base_rmse is not None:
+            errors = _each(twins, lambda twin: twin.rmse, units.digits)
+            yield ["RMSE against the labels", units.digits(output.base_rmse), *errors]
+    rows: list[_Row] = [
+        ["Cosine after pooling", "", *_each(runs, lambda run: run.cosine, cosine_text)],
+        ["KL divergence", "", *_each(runs, lambda run: run.kl, kl_text)],
+        ["Top-1 agreement", "", *_each(runs, lambda run: run.top1_agreement, units.percent)],
+    ]
+    yield from (row for row in rows if set(row[2:]) != {"–"})
+    label = "Output SQNR" if len(first.each) == 1 else "SQNR of the worst output"
+    yield [label, "", *(worst_sqnr(run) if run else "–" for run in runs)]
+
+
+def _each(items: Sequence[T | None], figure: Callable[[T], float | None], write: Callable[[float], str]) -> list[str]:
+    values = [figure(item) if item else None for item in items]
+    return ["–" if value is None else write(value) for value in values]
 
 
 def _ratio_row(label: str, figures: Sequence[tuple[float | None, bool]], write: Callable[[float], str]) -> _Row:
@@ -119,7 +162,7 @@ def _worth_listing(layer: LayerDifference, worst_first: bool) -> bool:
 
 def findings(other: ComparedModel) -> list[str]:
     """How a model differs from the base, in sentences."""
-    found = [*_changed_layers(other), *_where_error_enters(other)]
+    found = [*_results(other), *_changed_layers(other)]
     if other.only_in_base:
         found.append(f"Only in the base: {some(other.only_in_base, _MOST_NAMES)}.")
     if other.only_in_other:
@@ -145,20 +188,32 @@ def _changed_layers(other: ComparedModel) -> list[str]:
     return [f"{units.plural(len(changed), 'layer')} {verb}: {some(changed, _MOST_NAMES)}."]
 
 
-def _where_error_enters(other: ComparedModel) -> list[str]:
-    errors = [(layer.activation_sqnr_db, layer.name) for layer in other.layers if layer.activation_sqnr_db is not None]
-    if not errors:
-        return []
-    first, worst = (f"{name} ({decibels(sqnr).text})" for sqnr, name in (errors[0], min(errors)))
-    if first == worst:
-        return [f"On the samples, the error first shows at {first}."]
-    return [f"On the samples, the error first shows at {first} and is greatest at {worst}."]
+def _results(other: ComparedModel) -> Iterator[str]:
+    if not other.outputs:
+        return
+    yield f"On {units.plural(other.outputs.samples, 'sample')}: {effect(other.outputs)}."
+    if other.unoptimised:
+        yield f"With the optimiser off: {effect(other.unoptimised)}."
+    if other.outputs.caveat:
+        yield other.outputs.caveat
+    if other.blame:
+        worst = other.blame[0]
+        yield f"The {worst.role} {worst.tensor} does the most harm. {worst.reason}"
 
 
 def differences_of(comparison: Comparison) -> list[Differences]:
     """The findings and the layers of each model but the base."""
     named = zip(labels(comparison)[1:], comparison.others, strict=True)
-    return [Differences(name, findings(other), layers_table(other)) for name, other in named]
+    return [
+        Differences(
+            name,
+            findings(other),
+            outputs_table(other.outputs) if other.outputs else table([], []),
+            blame_table(other.blame[:_MOST_BLAMED]),
+            layers_table(other),
+        )
+        for name, other in named
+    ]
 
 
 def compare_context(comparison: Comparison) -> dict[str, Any]:
@@ -167,6 +222,7 @@ def compare_context(comparison: Comparison) -> dict[str, Any]:
         "names": labels(comparison),
         "side_by_side": figures_table(comparison),
         "held_for": compared_shapes(comparison),
+        "how": measuring_note(comparison),
         "differences": differences_of(comparison),
         "figures": [],
     }

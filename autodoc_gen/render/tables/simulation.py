@@ -1,6 +1,7 @@
 """What rounding a model's weights would cost, as tables."""
 
 from autodoc_gen.render.markup.table import Cell, Table, code, decibels, number, table
+from autodoc_gen.render.tables.evaluation import cosine_text, kl_text, worst_sqnr
 from autodoc_gen.report import units
 from autodoc_gen.report.simulation import FormatResult, Sensitivity
 
@@ -29,9 +30,15 @@ def _format_cell(result: FormatResult) -> Cell:
 
 def ranking_table(ranking: list[Sensitivity], most: int) -> Table:
     """What rounding each layer alone does to the output. The ranking must not be empty."""
+    has_kl = ranking[0].outputs.kl is not None
+    has_cosine = ranking[0].outputs.cosine is not None
     has_agreement = ranking[0].outputs.top1_agreement is not None
     has_accuracy = ranking[0].outputs.accuracy is not None
     headings = ["Layer", ">Weights", ">Output SQNR"]
+    if has_kl:
+        headings.append(">KL")
+    if has_cosine:
+        headings.append(">Cosine")
     if has_agreement:
         headings.append(">Top-1 agreement")
     if has_accuracy:
@@ -39,7 +46,11 @@ def ranking_table(ranking: list[Sensitivity], most: int) -> Table:
     rows = []
     for layer in ranking[:most]:
         outputs = layer.outputs
-        row = [code(layer.name), number(layer.weights), decibels(outputs.sqnr_db, outputs.identical)]
+        row = [code(layer.name), number(layer.weights), worst_sqnr(outputs)]
+        if has_kl:
+            row.append(number(outputs.kl, kl_text))
+        if has_cosine:
+            row.append(number(outputs.cosine, cosine_text))
         if has_agreement:
             row.append(number(outputs.top1_agreement, units.percent))
         if has_accuracy:

@@ -128,7 +128,7 @@ def test_samples_show_where_the_loss_enters(batch, tmp_path):
     [
         ({"x": np.zeros((3, 9), f32)}, "Stack the examples"),
         ({"x": np.zeros((3, 8), f32), "labels": np.zeros(2)}, "labels has 2"),
-        ({"x": np.zeros((1, 8), f32), "labels": np.array(["cat"])}, "class numbers"),
+        ({"x": np.zeros((1, 8), f32), "labels": np.array(["cat"])}, "class_names"),
         ({"a": np.zeros((3, 8), f32), "b": np.zeros((3, 8), f32)}, "no array for"),
     ],
 )

@@ -1,0 +1,62 @@
+"""`onnx-autodoc quantize`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autodoc_gen.cli.flags import FILE, MODEL, model_flags
+from autodoc_gen.cli.opening import analyse
+from autodoc_gen.cli.output import with_progress, write
+
+
+@click.command()
+@click.argument("model", type=MODEL)
+@click.option("--output", "-o", "out_model", type=FILE, required=True, help="Where to write the quantized model.")
+@click.option("--samples", type=FILE, help="An .npz file of examples, with optional labels. Default: the sidecar's.")
+@click.option(
+    "--mode",
+    type=click.Choice(["static", "dynamic", "weights"]),
+    help="Activations get fixed scales (the default), get them at run time, or stay float.",
+)
+@click.option("--bits", type=click.Choice([8, 4]), help="Of the weights. 4 is for --mode weights. Default: 8.")
+@click.option("--min-sqnr", metavar="DB", help="The least SQNR of any output.")
+@click.option("--min-cosine", metavar="X", help="The least cosine to the float model's embeddings.")
+@click.option("--min-agreement", metavar="SHARE", help="The least top-1 agreement, such as 98%.")
+@click.option("--max-kl", metavar="NATS", help="The greatest KL divergence from the float model's scores.")
+@click.option("--max-accuracy-drop", metavar="SHARE", help="The most accuracy to lose, such as 1%.")
+@click.option("--recipe", type=FILE, help="Do not search, but repeat the recipe in an earlier --out-json.")
+@click.option("--out-json", type=FILE, help="Write the result, with its recipe, as JSON.")
+@click.option("--quiet", "-q", is_flag=True, help="Print nothing unless it fails.")
+@model_flags
+def quantize(model: Path, out_json: Path | None, quiet: bool, **flags: Any) -> None:
+    """Write the smallest quantized model that can be found within a quality budget."""
+    from autodoc_gen.config.validation import validated
+    from autodoc_gen.evaluation.progress import silently
+    from autodoc_gen.evaluation.search import quantize as search
+    from autodoc_gen.evaluation.search.budget import QualityBudget
+    from autodoc_gen.render.console.quantized import candidate_line, print_quantized
+    from autodoc_gen.render.markup.text import printable
+
+    request = search.QuantizeRequest(
+        mode=flags["mode"],
+        bits=flags["bits"],
+        budget=validated(QualityBudget, {name: flags[name] for name in QualityBudget.model_fields}),
+        recipe=search.read_recipe(flags["recipe"]) if flags["recipe"] else None,
+    )
+    request.settled()  # a wrong choice is refused before a large model is read
+    analysis = analyse(model, flags, (flags["out_model"], out_json))
+
+    def say(text: str) -> None:
+        if not quiet:
+            click.echo(printable(text), err=True)
+
+    say(f"Preparing {model}")
+    progress = silently if quiet else with_progress
+    result = search.quantize(analysis, request, flags["out_model"], progress, lambda each: say(candidate_line(each)))
+    if out_json:
+        write(out_json, result.to_json())
+    if not (quiet and result.met):
+        print_quantized(result)
+    if not result.met:
+        click.get_current_context().exit(1)

@@ -1,0 +1,135 @@
+"""Judges a model as it is deployed, and finds out whether ONNX Runtime's optimiser is what harms it."""
+
+from typing import NamedTuple
+
+from autodoc_gen.errors import AutodocError
+from autodoc_gen.evaluation.evaluator import Evaluator
+from autodoc_gen.evaluation.headline import harm
+from autodoc_gen.evaluation.judge import Judge
+from autodoc_gen.evaluation.labels import BadLabels
+from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.report import units
+from autodoc_gen.report.evaluation import Evaluation, OutputDifference, OutputQuality
+from autodoc_gen.report.report import Report
+from autodoc_gen.runtime.runner import Runner
+from autodoc_gen.runtime.samples import Samples
+from autodoc_gen.system.setbacks import Setback
+
+_NOTICEABLE = 2
+"""Times the harm, which is 3 dB."""
+_HARMLESS = 1e-4
+_NOTICEABLE_LOSS = 0.01
+_SATURATION = (
+    "Full-range int8 weights saturate on this processor, an x86 without VNNI, once ONNX Runtime fuses them. "
+    "Quantize with uint8 weights or reduce_range, as `onnx-autodoc quantize` does"
+)
+_ENTRY = "session.x64quantprecision=1"
+_FUSION = (
+    "ONNX Runtime's optimiser changes its results, by fusing steps into kernels of less precision. "
+    "Turn graph optimisation off, which is slower, or make it again with `onnx-autodoc quantize`"
+)
+
+
+class Deployed(NamedTuple):
+    """A model against a base."""
+
+    outputs: OutputDifference
+    unoptimised: OutputDifference | None = None
+    note: str | None = None
+    """Why those two differ, and what to do."""
+
+
+def is_quantized(analysis: Analysis) -> bool:
+    """Whether any layer of a model is."""
+    return any(layer.form != "none" for layer in analysis.quant_layers)
+
+
+def as_deployed(judge: Judge, other: Analysis) -> Deployed:
+    """A default session's results, with an unoptimised one's where those are noticeably different."""
+    evaluator = Evaluator(judge.runner, other, judge.samples)
+    default = judge.compare(evaluator)
+    found = Deployed(default)
+    if is_quantized(other) and not default.identical:
+        evaluator.mode = "unoptimised"
+        unoptimised = judge.compare(evaluator)
+        if _is_noticeable(default, unoptimised):
+            found = Deployed(default, unoptimised, _explain(judge, evaluator, default))
+        elif _is_noticeable(unoptimised, default):
+            note = "ONNX Runtime's optimiser improves its results, so another runtime may do worse with it."
+            found = Deployed(default, unoptimised, note)
+    evaluator.close()
+    return found
+
+
+def _is_noticeable(worse: OutputDifference, better: OutputDifference) -> bool:
+    return harm(worse) > max(_NOTICEABLE * harm(better), _HARMLESS)
+
+
+def _explain(judge: Judge, evaluator: Evaluator, default: OutputDifference) -> str:
+    """The session entry that prevents saturation is tried before it is advised."""
+    if not _may_saturate(evaluator.analysis):
+        return f"{_FUSION}."
+    evaluator.mode = "precise"
+    try:
+        precise = judge.compare(evaluator)
+    except Setback:
+        raise
+    except AutodocError:  # it cannot load some models, such as those that share a zero point
+        return f"{_SATURATION}. The session entry {_ENTRY} would not load this model."
+    if not _is_noticeable(default, precise):
+        return f"{_FUSION}."
+    if precise.accuracy is not None:
+        gave = f"an accuracy of {units.percent(precise.accuracy)}"
+    else:
+        gave = f"{precise.sqnr_db:.1f} dB" if precise.sqnr_db else "no error"
+    return f"{_SATURATION}, or set the session entry {_ENTRY}, which here gave {gave}."
+
+
+def _may_saturate(analysis: Analysis) -> bool:
+    """Whether it multiplies integers by int8 weights that use more than seven bits."""
+    for layer in analysis.decoded_layers:
+        is_signed = layer.record.weight_dtype == "int8" and layer.source.form != "weight_only"
+        if is_signed and layer.statistics and max(-layer.statistics.code_low, layer.statistics.code_high) > 64:
+            return True
+    return False
+
+
+def evaluated_report(analysis: Analysis) -> Report:
+    """A model's report, with its results on the samples that its options give."""
+    if not analysis.samples:
+        raise AutodocError(f"{analysis.shown_path}: there are no samples to run it on. Give --samples.")
+    try:
+        evaluation = evaluate(analysis, analysis.samples)
+    except BadLabels:
+        raise
+    except AutodocError as failure:
+        raise AutodocError(f"{analysis.shown_path}: {str(failure).rstrip('.')}.") from failure
+    return analysis.report.model_copy(update={"evaluation": evaluation})
+
+
+def evaluate(analysis: Analysis, samples: Samples) -> Evaluation:
+    """One model on its own. Raises `AutodocError` if it cannot be run."""
+    with Runner() as runner:
+        if is_quantized(analysis):
+            return _evaluate_quantized(Judge(runner, analysis, samples, mode="unoptimised"))
+        judge = Judge(runner, analysis, samples)
+        return Evaluation(samples=len(samples), outputs=judge.quality(), notes=judge.notes)
+
+
+def _evaluate_quantized(judge: Judge) -> Evaluation:
+    """With no float model at hand, the model as it is written stands in for one."""
+    evaluator = Evaluator(judge.runner, judge.analysis, judge.samples)
+    default = judge.compare(evaluator)
+    if default.problem:
+        raise AutodocError(f"once it is optimised, {default.problem}")
+    outputs = [OutputQuality(**each.model_dump(include=set(OutputQuality.model_fields))) for each in default.each]
+    evaluation = Evaluation(samples=len(judge.samples), outputs=outputs, notes=judge.notes)
+    if harm(default) <= _HARMLESS:
+        return evaluation
+    note = _explain(judge, evaluator, default)
+    # Rounding alone makes two kernels differ a little, so without saturation only a real loss is worth a note.
+    loss = (default.base_accuracy or 0) - (default.accuracy or 0)
+    is_real_loss = loss >= _NOTICEABLE_LOSS and not default.caveat
+    if note.startswith(_FUSION) and not is_real_loss:
+        return evaluation
+    return evaluation.model_copy(update={"unoptimised": judge.quality(), "notes": [*judge.notes, note]})

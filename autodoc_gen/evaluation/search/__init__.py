@@ -1,0 +1,1 @@
+"""The search for a quantized model that keeps a budget."""

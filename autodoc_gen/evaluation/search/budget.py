@@ -1,0 +1,95 @@
+"""How much quality a quantized model may lose."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from autodoc_gen.analysis.outputs import Meaning
+from autodoc_gen.config.validation import Strict
+from autodoc_gen.config.values import Growth, Share
+from autodoc_gen.errors import AutodocError
+from autodoc_gen.evaluation.headline import BROKEN, harm, noise
+from autodoc_gen.report.evaluation import OutputDifference
+
+_TINY = 1e-12
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class _Loss(NamedTuple):
+    found: float
+    allowed: float
+
+
+class QualityBudget(Strict):
+    """Every limit that is set must hold."""
+
+    min_sqnr: Finite | None = Field(default=None, ge=-100, le=300)
+    min_cosine: Finite | None = Field(default=None, ge=0, le=1)
+    min_agreement: Share | None = Field(default=None, le=1)
+    max_kl: Finite | None = Field(default=None, ge=0)
+    max_accuracy_drop: Growth | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no limit is set."""
+        return all(limit is None for _, limit in self)
+
+    def used(self, difference: OutputDifference) -> float:
+        """The share of the budget that a model uses. It keeps the budget up to 1."""
+        if difference.problem:
+            return BROKEN
+        return max(loss.found / (loss.allowed + _TINY) for loss in self._losses(difference))
+
+    def harm(self, difference: OutputDifference) -> float:
+        """A measure that adds up over causes, and that moves even where few samples leave an agreement unchanged."""
+        return noise(difference) if self.min_sqnr is not None else harm(difference)
+
+    def _losses(self, difference: OutputDifference) -> Iterator[_Loss]:
+        if self.min_sqnr is not None:
+            yield _Loss(noise(difference), 10 ** (-self.min_sqnr / 10))
+        if self.min_cosine is not None:
+            cosines = [each.cosine for each in difference.each if each.cosine is not None]
+            cosine = min(cosines, default=1) if difference.cosine is None else difference.cosine
+            yield _Loss(1 - cosine, 1 - self.min_cosine)
+        if self.min_agreement is not None:
+            yield _Loss(1 - (difference.top1_agreement or 0), 1 - self.min_agreement)
+        if self.max_kl is not None:
+            yield _Loss(max((each.kl for each in difference.each if each.kl is not None), default=BROKEN), self.max_kl)
+        if self.max_accuracy_drop is not None:
+            yield _Loss((difference.base_accuracy or 0) - (difference.accuracy or 0), self.max_accuracy_drop)
+
+    def check_fit(self, unchanged: OutputDifference) -> None:
+        """Refuse a limit that cannot be measured. `unchanged` is the float model against itself."""
+        say_so = "If it has, give that output's kind under `ports` in the sidecar"
+        if self.min_agreement is not None and unchanged.top1_agreement is None:
+            raise AutodocError(
+                f"--min-agreement needs class or token scores, and the model seems to have none. {say_so}"
+            )
+        if self.max_kl is not None and all(each.kl is None for each in unchanged.each):
+            raise AutodocError(f"--max-kl needs class or token scores, and the model seems to have none. {say_so}")
+        if self.max_accuracy_drop is not None and unchanged.accuracy is None:
+            raise AutodocError("--max-accuracy-drop needs samples whose labels are the model's classes")
+
+    def __str__(self) -> str:
+        texts = (
+            (self.min_sqnr, "an SQNR of at least {:g} dB in every output"),
+            (self.min_cosine, "a cosine of at least {:g}"),
+            (self.min_agreement, "a top-1 agreement of at least {:.1%}"),
+            (self.max_kl, "a KL divergence of at most {:g} nats"),
+            (self.max_accuracy_drop, "an accuracy at most {:.1%} lower"),
+        )
+        return " and ".join(text.format(limit) for limit, text in texts if limit is not None)
+
+
+def default_budget(meanings: Sequence[Meaning], caches: Collection[str], has_accuracy: bool) -> QualityBudget:
+    """A limit for each kind of output that the model has. A cache matters only through the other outputs."""
+    kinds = {meaning.kind for meaning in meanings if meaning.name not in caches} or {"other"}
+    has_classes = not kinds.isdisjoint(("class_scores", "class_labels"))
+    return QualityBudget(
+        min_sqnr=20 if "other" in kinds else None,
+        min_cosine=0.99 if "embedding" in kinds else None,
+        min_agreement=0.98 if has_classes and not has_accuracy else None,
+        max_kl=0.05 if "token_scores" in kinds else None,
+        max_accuracy_drop=0.01 if has_classes and has_accuracy else None,
+    )

@@ -1,0 +1,137 @@
+"""Results on samples as tables and sentences, for pages and the console."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from autodoc_gen.render.markup.table import Cell, Table, code, decibels, number, table
+from autodoc_gen.report import units
+from autodoc_gen.report.evaluation import Blame, Evaluation, OutputDifference, OutputKind
+
+KINDS: dict[OutputKind, str] = {
+    "class_scores": "class scores",
+    "class_labels": "class labels",
+    "token_scores": "token scores",
+    "embedding": "embedding",
+    "other": "other",
+}
+PROCESSOR_NOTE = (
+    "Measured in a default ONNX Runtime session on the CPU. A quantized model's results depend on the processor, "
+    "so those on yours may differ."
+)
+
+_Column = tuple[str, Sequence[float | None], Callable[[float], str]]
+
+
+def cosine_text(value: float) -> str:
+    """With enough digits to show how far from 1 it is."""
+    return f"{value:.5f}" if value > 0.9995 else f"{value:.4f}"
+
+
+def kl_text(value: float) -> str:
+    """A divergence with its unit."""
+    return f"{units.digits(value)} nats"
+
+
+def _with_columns(headings: list[str], rows: list[list[Cell | str]], columns: Sequence[_Column]) -> Table:
+    """Adds those columns of figures that have any."""
+    for heading, values, write in columns:
+        if any(value is not None for value in values):
+            headings.append(f">{heading}")
+            for row, value in zip(rows, values, strict=True):
+                row.append(Cell("–") if value is None else number(value, write))
+    return table(headings, rows)
+
+
+def quality_table(evaluation: Evaluation) -> Table:
+    """The outputs that could be held against right answers. It has no rows if there are none."""
+    measured = [each for each in evaluation.outputs if (each.accuracy, each.perplexity, each.rmse) != (None,) * 3]
+    unoptimised = {each.name: each for each in evaluation.unoptimised or ()}
+    twins = [unoptimised.get(each.name) for each in measured]
+    columns: list[_Column] = [
+        ("Accuracy", [each.accuracy for each in measured], units.percent),
+        ("Accuracy, optimiser off", [twin.accuracy if twin else None for twin in twins], units.percent),
+        ("Perplexity", [each.perplexity for each in measured], units.digits),
+        ("Perplexity, optimiser off", [twin.perplexity if twin else None for twin in twins], units.digits),
+        ("RMSE", [each.rmse for each in measured], units.digits),
+        ("RMSE, optimiser off", [twin.rmse if twin else None for twin in twins], units.digits),
+    ]
+    return _with_columns(["Output", "Holds"], [[code(each.name), KINDS[each.kind]] for each in measured], columns)
+
+
+def quality_notes(evaluation: Evaluation) -> list[str]:
+    """The evaluation's own notes, and one on labels if there is nothing to show."""
+    if quality_table(evaluation).rows:
+        return evaluation.notes
+    return [*evaluation.notes, "The model runs on them. Give them labels to measure how good it is."]
+
+
+def outputs_table(difference: OutputDifference) -> Table:
+    """Each output against the base's, the worst first. A lone output needs no table."""
+    outputs = sorted(difference.each, key=lambda each: (not each.problem, each.sqnr_db is None, each.sqnr_db))
+    if len(outputs) < 2:
+        return table([], [])
+    rows: list[list[Cell | str]] = [
+        [code(each.name), KINDS[each.kind], each.problem or decibels(each.sqnr_db, each.identical)] for each in outputs
+    ]
+    columns: list[_Column] = [
+        ("Largest error", [each.max_error for each in outputs], units.digits),
+        ("Cosine", [each.cosine if each.kind == "embedding" else None for each in outputs], cosine_text),
+        ("KL", [each.kl if each.kind == "token_scores" else None for each in outputs], kl_text),
+        ("Top-1 agreement", [each.top1_agreement for each in outputs], units.percent),
+    ]
+    return _with_columns(["Output", "Holds", ">SQNR"], rows, columns)
+
+
+def worst_sqnr(difference: OutputDifference) -> Cell:
+    """The worst output's SQNR, or a word for why it has none."""
+    if difference.problem:
+        return Cell("broken", sort=-999)
+    return decibels(difference.sqnr_db, difference.identical)
+
+
+def effect(difference: OutputDifference) -> str:
+    """The figures that suit the outputs' kinds, as part of a sentence."""
+    if difference.problem:
+        return difference.problem
+    return ", ".join(_effects(difference))
+
+
+def _effects(difference: OutputDifference) -> Iterator[str]:
+    if difference.cosine is not None:
+        yield f"cosine {cosine_text(difference.cosine)}"
+    if difference.kl is not None:
+        yield f"KL {kl_text(difference.kl)}"
+    for each in difference.each:
+        if each.perplexity is not None and each.base_perplexity is not None:
+            yield f"perplexity {units.digits(each.base_perplexity)} → {units.digits(each.perplexity)}"
+        if each.rmse is not None and each.base_rmse is not None:
+            yield f"RMSE {units.digits(each.base_rmse)} → {units.digits(each.rmse)}"
+    if difference.max_error is not None:
+        which = f" ({difference.worst}, the worst)" if len(difference.each) > 1 and not difference.identical else ""
+        yield f"output SQNR {worst_sqnr(difference).text}{which}"
+    if difference.top1_agreement is not None and difference.samples > 1:
+        yield f"top-1 agreement {units.percent(difference.top1_agreement)}"
+    if difference.accuracy is not None:
+        yield f"accuracy {units.percent(difference.base_accuracy)} → {units.percent(difference.accuracy)}"
+
+
+def blame_table(blame: Sequence[Blame]) -> Table:
+    """Each tensor's harm, with its real range against the one that its codes can hold."""
+    rows: list[list[Cell | str]] = [
+        [
+            Cell(each.tensor, code=True, note=each.reason),
+            each.role,
+            _range_text(each.real_range),
+            _range_text(each.representable_range),
+            decibels(each.sqnr_db),
+        ]
+        for each in blame
+    ]
+    columns: list[_Column] = [
+        ("Cosine alone", [each.cosine for each in blame], cosine_text),
+        ("KL alone", [each.kl for each in blame], kl_text),
+    ]
+    return _with_columns(["Tensor", "Role", ">Real range", ">Representable", ">SQNR alone"], rows, columns)
+
+
+def _range_text(ends: tuple[float | None, float | None]) -> str:
+    return " to ".join("–" if end is None else f"{end + 0.0:.3g}" for end in ends)

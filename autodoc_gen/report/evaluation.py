@@ -1,0 +1,114 @@
+"""What running a model on samples showed."""
+
+from typing import Literal
+
+from autodoc_gen.report.record import Record
+
+OutputKind = Literal["class_scores", "class_labels", "token_scores", "embedding", "other"]
+
+
+class OutputQuality(Record):
+    """How good one output is. A figure is null where it does not fit the kind, or there are no labels for it."""
+
+    name: str
+    kind: OutputKind
+    accuracy: float | None = None
+    """Top-1, against the labels."""
+    perplexity: float | None = None
+    """Of a language model, on the samples' own next tokens or on the labels."""
+    rmse: float | None = None
+    """The root of the mean squared error against numeric labels."""
+
+
+class Evaluation(Record):
+    """One model on its samples, in a default ONNX Runtime session on the CPU."""
+
+    samples: int
+    outputs: list[OutputQuality]
+    unoptimised: list[OutputQuality] | None = None
+    """With the optimiser off. Given only where that differs noticeably, and then a note says why."""
+    notes: list[str]
+
+    @property
+    def accuracy(self) -> float | None:
+        """That of the output which the labels are for."""
+        return next((output.accuracy for output in self.outputs if output.accuracy is not None), None)
+
+
+class OutputError(OutputQuality):
+    """How far one output is from the base's, leaving out padding."""
+
+    sqnr_db: float | None = None
+    """Null where it is identical, is not finite, or holds no numbers."""
+    cosine: float | None = None
+    """For an embedding, the mean over the examples, after pooling. Otherwise of all the values as one vector."""
+    max_error: float | None = None
+    identical: bool = False
+    top1_agreement: float | None = None
+    kl: float | None = None
+    """The mean Kullback-Leibler divergence from the base's scores, in nats."""
+    base_accuracy: float | None = None
+    base_perplexity: float | None = None
+    base_rmse: float | None = None
+    problem: str | None = None
+    """Why it cannot be compared, which makes it the worst output."""
+
+
+class OutputDifference(Record):
+    """How far a model's outputs are from the base's, on the samples."""
+
+    samples: int
+    sqnr_db: float | None
+    """Of the worst output. Null where all are identical, or where the worst has none."""
+    max_error: float | None
+    """Of that output."""
+    identical: bool
+    top1_agreement: float | None
+    """The least among the outputs. Null without class or token scores."""
+    base_accuracy: float | None
+    accuracy: float | None
+    worst: str | None = None
+    """The name of the worst output."""
+    each: list[OutputError] = []
+    caveat: str | None = None
+    """Says so if the samples are too few to tell the two apart."""
+
+    @property
+    def cosine(self) -> float | None:
+        """The least among the embeddings."""
+        cosines = [each.cosine for each in self.each if each.kind == "embedding" and each.cosine is not None]
+        return min(cosines, default=None)
+
+    @property
+    def kl(self) -> float | None:
+        """The greatest among the token scores."""
+        divergences = [each.kl for each in self.each if each.kind == "token_scores" and each.kl is not None]
+        return max(divergences, default=None)
+
+    @property
+    def problem(self) -> str | None:
+        """Why some output cannot be compared."""
+        return next((f"'{each.name}' {each.problem}" for each in self.each if each.problem), None)
+
+
+Cause = Literal["mask", "clipping", "unused_range", "per_tensor", "outliers", "rounding"]
+
+
+class Blame(Record):
+    """The harm that the quantization of one tensor does, with all else left as in the base."""
+
+    tensor: str
+    """Its name in the base."""
+    node: str
+    """The node that produces it. For a weight, the one that uses it; for an input, its own name."""
+    role: Literal["activation", "weight"]
+    sqnr_db: float | None
+    """Of the worst output."""
+    cosine: float | None
+    kl: float | None
+    top1_agreement: float | None
+    real_range: tuple[float | None, float | None]
+    """Of its values in the base, without a mask's constant."""
+    representable_range: tuple[float | None, float | None]
+    cause: Cause
+    reason: str

@@ -1,0 +1,119 @@
+"""Cuts samples into the calls that a model takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from autodoc_gen.errors import AutodocError, some
+from autodoc_gen.graph import dtypes
+from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.graph.facts import shape_text
+from autodoc_gen.graph.model import Dim, Model
+from autodoc_gen.graph.shapes.bind import Binder, Binding
+from autodoc_gen.runtime.samples import Samples
+
+_MOST_AT_ONCE = 64
+_CALL_ELEMENTS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Feeding:
+    """How one model takes the samples."""
+
+    arrays: dict[str, Array]
+    empty: dict[str, Array]
+    """Inputs that hold nothing, such as a cache before the first token."""
+    fixed_batch: int | None
+    whole_calls: bool
+    """Each example is a call of its own, batch axis and all."""
+    notes: tuple[str, ...]
+    """On arrays that are not used, or whose values may not be what the model expects."""
+    most_at_once: int = _MOST_AT_ONCE
+
+    @property
+    def batch(self) -> int:
+        """The examples in one call."""
+        if self.whole_calls:
+            return 1
+        elements = sum(array[0].size for array in self.arrays.values())
+        return self.fixed_batch or max(min(_CALL_ELEMENTS // max(elements, 1), self.most_at_once), 1)
+
+    def calls(self, start: int, stop: int) -> Iterator[tuple[dict[str, Array], int]]:
+        """The feeds of each call, and how many of its rows are examples: a fixed batch is filled up with repeats."""
+        for first in range(start, stop, self.batch):
+            count = min(self.batch, stop - first)
+            yield self._whole_call(first) if self.whole_calls else self._stacked_call(first, count), count
+
+    def _whole_call(self, example: int) -> dict[str, Array]:
+        feeds = {name: array[example, ...] for name, array in self.arrays.items()}
+        return feeds | self.empty
+
+    def _stacked_call(self, first: int, count: int) -> dict[str, Array]:
+        last = first + count - 1
+        rows = np.minimum(np.arange(first, first + (self.fixed_batch or count)), last)
+        feeds = {name: array[rows] for name, array in self.arrays.items()}
+        return feeds | {name: np.zeros((len(rows), *each.shape[1:]), each.dtype) for name, each in self.empty.items()}
+
+
+def feeding(binder: Binder, binding: Binding, samples: Samples) -> Feeding:
+    """How a model takes the samples, or an error that says why they do not fit it."""
+    model = binder.model
+    empty = {}
+    for name in model.graph.inputs:
+        fact = binding.fact(name)
+        if name not in samples.arrays and fact.sized and not fact.size:
+            empty[name] = np.zeros(fact.dims, dtypes.to_numpy(fact.dtype))
+    arrays = _by_input(model, [name for name in model.graph.inputs if name not in empty], samples)
+
+    declared = {name: _declared_shape(model, name, array) for name, array in arrays.items()}
+    whole_calls = all(array.ndim == len(declared[name]) + 1 for name, array in arrays.items())
+    for name, shape in declared.items():
+        if not _fits(arrays[name].shape[1:], shape if whole_calls else shape[1:]):
+            cause = f"'{name}' is {shape_text(arrays[name].shape)}, but {model.path.name} takes {shape_text(shape)}"
+            raise AutodocError(f"{samples.name}: {cause}. Stack the examples on the first axis.")
+    fixed_batch = next((shape[0] for shape in declared.values() if shape and isinstance(shape[0], int)), None)
+    notes = (*_unused_notes(samples, arrays), *_conversion_notes(model, arrays))
+    return Feeding(arrays, empty, None if whole_calls else fixed_batch, whole_calls, notes)
+
+
+def _unused_notes(samples: Samples, fed: dict[str, Array]) -> Iterator[str]:
+    if unused := [name for name, array in samples.arrays.items() if not any(array is each for each in fed.values())]:
+        hint = " Labels go under the name 'labels'." if samples.labels is None else ""
+        yield f"{samples.name}: no input has the name {some(map(repr, unused))}, so that is not used.{hint}"
+
+
+def _conversion_notes(model: Model, arrays: dict[str, Array]) -> Iterator[str]:
+    """Raw pixels given to a model that takes scaled ones run without an error, and give nonsense."""
+    for name, array in arrays.items():
+        dtype = model.declared_dtype(name)
+        is_converted = array.dtype.kind in "iu" and dtypes.is_float(dtype) and array.size
+        is_mask = is_converted and array.min() >= 0 and array.max() <= 1
+        if is_converted and not is_mask:
+            yield (
+                f"'{name}' holds {array.dtype} values from {array.min()} to {array.max()}, which were converted to "
+                f"{dtypes.name(dtype)} without scaling. If the model was trained on scaled values, scale them first."
+            )
+
+
+def _by_input(model: Model, inputs: list[str], samples: Samples) -> dict[str, Array]:
+    given = [array for array in samples.arrays.values() if array.size]
+    if len(inputs) == len(given) == 1:  # variants of a model often name their one input differently
+        return {inputs[0]: given[0]}
+    if missing := [name for name in inputs if name not in samples.arrays]:
+        raise AutodocError(
+            f"{samples.name}: it has no array for {some(missing)} of {model.path.name}, only {some(samples.arrays)}."
+        )
+    return {name: samples.arrays[name] for name in inputs}
+
+
+def _declared_shape(model: Model, name: str, array: Array) -> tuple[Dim, ...]:
+    """An input that declares no shape takes the array as it is."""
+    shape = model.declared_shape(name)
+    return (None,) * array.ndim if shape is None else shape
+
+
+def _fits(given: tuple[int, ...], declared: tuple[Dim, ...]) -> bool:
+    if len(given) != len(declared):
+        return False
+    return all(size == dim for size, dim in zip(given, declared, strict=True) if isinstance(dim, int))

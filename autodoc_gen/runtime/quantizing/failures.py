@@ -1,0 +1,24 @@
+"""Turns what ONNX Runtime's tools raise and log into our own messages."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from autodoc_gen.errors import AutodocError, first_line
+from autodoc_gen.system.setbacks import Setback
+
+
+@contextmanager
+def using_tools(to: str) -> Iterator[None]:
+    """`to` completes "ONNX Runtime failed to"."""
+    logging.disable(logging.ERROR)  # they log a line for every node, and advice that we already follow
+    try:
+        yield
+    except (MemoryError, AutodocError):
+        raise
+    except OSError as error:
+        raise Setback(
+            f"the temporary folder cannot be written ({error.strerror}); free space, or set TMPDIR"
+        ) from error
+    except Exception as error:  # their errors share no base class
+        raise AutodocError(f"ONNX Runtime failed to {to} ({first_line(error)})") from error

@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from nets import Net, mlp
+from zoo import TOKENS, WIDTH, Zoo, mobile_net, stored_as
+
+from autodoc_gen import AutodocError, inspect_model, quantize
+
+f32 = np.float32
+RANDOM = np.random.default_rng(0)
+
+
+def sqnr(base, path, x):
+    """In default sessions, on examples that the search has not seen."""
+    sessions = [
+        ort.InferenceSession(each, providers=["CPUExecutionProvider"]) for each in (base.SerializeToString(), path)
+    ]
+    exact, rounded = (np.array([session.run(None, {"x": row[None]})[0] for row in x]) for session in sessions)
+    return 10 * np.log10((exact**2).sum() / ((exact - rounded) ** 2).sum())
+
+
+def fragile():
+    """Five layers, of which the third reads a value with one channel a thousand times the others."""
+    net = Net()
+    x = net.input("x", ["n", 64])
+    loud = np.where(np.arange(64) == 0, 1000, 1).astype(f32)
+    for number, factor in enumerate([1, loud, 1 / loud[:, None], 1, 1]):
+        x = net.Gemm(x, net.weight(64, 64) / 8 * factor, net.weight(64) / 8, name=f"fc{number}")
+    return net.model(x)
+
+
+@pytest.mark.parametrize("mode", ["static", "dynamic"])
+def test_only_the_layer_to_blame_stays_float_and_the_recipe_repeats_it(cli, tmp_path, monkeypatch, mode):
+    monkeypatch.chdir(tmp_path)
+    model = fragile()
+    onnx.save(model, "m.onnx")
+    np.savez("s.npz", x=RANDOM.standard_normal((128, 64), f32))
+    common = ("quantize", "m.onnx", "--samples", "s.npz", "--min-sqnr", "27")
+    text = cli(*common, "-o", "q.onnx", "--mode", mode, "--out-json", "q.json").stdout
+    result = json.loads((tmp_path / "q.json").read_text())
+    assert result["recipe"]["layers"] == {"fc2": "float"} and not result["candidates"][0]["met"]
+    assert (result["calibration_samples"], result["outputs"]["samples"]) == (64, 64)
+    assert result["size_bytes"] == (tmp_path / "q.onnx").stat().st_size < result["size_bytes_before"] / 2
+    assert sqnr(model, "q.onnx", RANDOM.standard_normal((64, 64), f32)) > 26
+    assert "4 of 5 quantized" in text and "on this CPU" in text
+
+    cli(*common, "-o", "again.onnx", "--recipe", "q.json")
+    assert (tmp_path / "again.onnx").read_bytes() == (tmp_path / "q.onnx").read_bytes()
+
+
+def test_an_attention_mask_stays_float_even_with_all_else_in_8_bits(tmp_path):
+    net = Zoo()
+    mask = np.triu(np.full((TOKENS, TOKENS), np.finfo(f32).min, f32), 1)
+    model = net.model(net.stack(net.tokens(), 1, bias=mask))
+    x = RANDOM.standard_normal((48, TOKENS, WIDTH), f32)
+    (tmp_path / "recipe.json").write_text('{"mode": "static", "activations": "all"}')
+    result = quantize(model, tmp_path / "q.onnx", samples={"x": x[:32]}, recipe=tmp_path / "recipe.json")
+    assert result.budget_is_default and "20 dB" in result.budget
+    assert result.quantized_layers == 6 and sqnr(model, tmp_path / "q.onnx", x[32:]) > 20
+
+
+def test_weights_in_constants_at_an_old_opset_are_found(tmp_path):
+    net = Net(opset=11)
+    weight = net.Constant(value=onnx.numpy_helper.from_array(net.weight(32, 16, 3, 3)))
+    norm = [np.ones(32, f32)] * 4
+    model = net.model(net.Relu(net.BatchNormalization(net.Conv(net.input("x", ["n", 16, 5, 5]), weight), *norm)))
+    result = quantize(model, tmp_path / "q.onnx", samples={"x": RANDOM.standard_normal((16, 16, 5, 5))})
+    assert result.met and inspect_model(tmp_path / "q.onnx").quantization.quantized_weight_share == 1
+
+
+def test_4_bits_cover_gemm_and_embeddings_and_widen_what_the_budget_needs(tmp_path):
+    net = Net(opset=17)
+    x = net.Gather(net.weight(300, 128), net.input("x", ["n"], "int64"), name="table")
+    model = net.model(net.Gemm(x, net.weight(64, 128), net.weight(64), transB=1, name="head"))
+    samples = {"x": np.arange(200)}
+    loose = quantize(model, tmp_path / "loose.onnx", samples=samples, bits=4, min_sqnr=12)
+    tight = quantize(model, tmp_path / "tight.onnx", samples=samples, bits=4, min_sqnr=19)
+    assert {node.op_type for node in onnx.load(loose.output).graph.node} == {
+        "GatherBlockQuantized",
+        "MatMulNBits",
+        "Add",
+    }
+    assert loose.recipe.layers == {} and tight.recipe.layers["head"] == "8-bit"
+    assert loose.size_bytes < tight.size_bytes < 0.25 * tight.size_bytes_before
+    assert sqnr(model, tight.output, np.arange(200, 300)) > 18.5
+
+
+def test_a_budget_out_of_reach_writes_nothing_and_says_how_near_it_came(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(mlp(16, 16, 16), "m.onnx")
+    np.savez("s.npz", x=RANDOM.standard_normal((8, 16), f32))
+    (tmp_path / "q.onnx").write_text("mine")
+    text = cli("quantize", "m.onnx", "-o", "q.onnx", "--samples", "s.npz", "--min-sqnr", "150", status=1).stdout
+    assert "This came nearest" in text and "output SQNR" in text and (tmp_path / "q.onnx").read_text() == "mine"
+    assert "would be lost" in cli("quantize", "m.onnx", "-o", "x/../m.onnx", "--samples", "s.npz", status=2).output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"samples": None}, "Give --samples"),
+        ({"bits": 4, "mode": "static"}, "--mode weights"),
+        ({"min_agreement": "99%"}, "class or token scores"),
+        ({"max_accuracy_drop": "1%"}, "labels"),
+        ({"min_cosine": 98}, "min_cosine"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(tmp_path, arguments, words):
+    with pytest.raises(AutodocError, match=words):
+        quantize(mlp(4, 3), tmp_path / "q.onnx", **{"samples": {"x": np.ones((8, 4))}} | arguments)
+
+
+def test_a_quantized_model_is_refused(tmp_path):
+    with pytest.raises(AutodocError, match="quantized already"):
+        quantize(stored_as("qdq", mobile_net(), tmp_path), tmp_path / "q.onnx")
