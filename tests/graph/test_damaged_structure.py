@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 import random
 
 import numpy as np
@@ -22,6 +23,8 @@ from autodoc_gen.graph.shapes.bind import Binder
 from autodoc_gen.graph.shapes.dims import Request
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card
+from autodoc_gen.quantization.constants import ConstantValues
+from autodoc_gen.quantization.porting import ported_layers
 from autodoc_gen.render.charts.costs import compute_charts, memory_charts
 
 f32 = np.float32
@@ -68,6 +71,8 @@ def test_seeded_damage(make, monkeypatch):
         try:
             analysis = Analysis(damaged(whole, random.Random(seed)), Options(hardware=("cpu",)))
             (analysis.report if seed % 25 else for_site(analysis)).model_dump_json()
+            constants = ConstantValues(analysis.view.flow, analysis.binding)
+            json.dumps(ported_layers(analysis.view, constants, analysis.quant_layers), allow_nan=False)
             opened += 1
         except AutodocError as error:
             assert "\n" not in str(error), seed
