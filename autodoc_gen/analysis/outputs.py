@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from autodoc_gen.analysis.blocks.block import Block
@@ -77,7 +78,7 @@ class OutputReader:
 
     def _meaning(self, name: str, has_class_labels: bool) -> Meaning:
         last = _last_computing(self._view.source_of(name))
-        classes = _classes(last)
+        classes = self._classes(name)
         shape = self._shape(name)
         width = len(classes) or _width(shape)
         port = self._options.ports.get(name)
@@ -92,6 +93,27 @@ class OutputReader:
             next_of=self._predicted_input(width) if kind == "token_scores" else None,
         )
 
+    def _classes(self, name: str) -> tuple[str | int, ...]:
+        """A classifier's own, or else those that its choice is looked up in, which hold for its scores too."""
+        last = _last_computing(self._view.source_of(name))
+        if own := _listed_classes(last):
+            return own
+        is_choice = last is not None and last.plain.picks
+        shape = self._shape(name)
+        has_score_for_each = len(shape) == 2 and shape[1] == len(self._class_table) and _SCORE_WORDS.search(name)
+        return self._class_table if is_choice or has_score_for_each else ()
+
+    @cached_property
+    def _class_table(self) -> tuple[str | int, ...]:
+        """The labels that an ArgMax picks from, as in scikit-learn's networks and its naive Bayes."""
+        model = self._view.model
+        for layer in self._view.layers:
+            if layer.node and layer.op == "ArrayFeatureExtractor" and layer.inputs and layer.inputs[0].op == "ArgMax":
+                table = model.stored.get(layer.node.input(0))
+                if table and table.available and not dtypes.is_float(table.dtype):
+                    return tuple(table.read().reshape(-1).tolist())
+        return ()
+
     def _shape(self, name: str) -> tuple[int | None, ...]:
         declared = self._view.model.declared_shape(name) or ()
         return self._binding.fact(name).shape or tuple(dim if isinstance(dim, int) else None for dim in declared)
@@ -103,8 +125,8 @@ class OutputReader:
         if last is None:
             return "other"
         if is_discrete:
-            return "class_labels" if _classes(last) or last.plain.picks else "other"
-        if _classes(last):
+            return "class_labels" if _listed_classes(last) or last.plain.picks else "other"
+        if self._classes(name):
             return "class_scores"
         lowered = name.lower()
         is_vector = len(shape) == 2 or _is_one_vector(shape)
@@ -192,7 +214,7 @@ def _own_classes(layer: Layer) -> tuple[str | int, ...]:
     return tuple(next(filter(None, listed), ()))
 
 
-def _classes(layer: Layer | None) -> tuple[str | int, ...]:
+def _listed_classes(layer: Layer | None) -> tuple[str | int, ...]:
     """Those of a classical classifier, which may have a normaliser after it."""
     for _ in range(_MOST_STEPS_BACK):
         if layer is None:

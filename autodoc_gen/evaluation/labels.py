@@ -22,7 +22,7 @@ def are_classes(labels: Array | None) -> bool:
     """Whether labels are text or whole numbers, and so may name classes."""
     if labels is None:
         return False
-    return labels.dtype.kind != "f" or bool(np.array_equal(labels, labels.round()))
+    return labels.dtype.kind != "f" or bool(np.array_equal(labels, labels.round(), equal_nan=True))
 
 
 def answers_for(
@@ -87,6 +87,8 @@ def _choices(meaning: Meaning, example: Array, labels: Array, classes: Sequence[
 
 def _numbers(meaning: Meaning, labels: Array, classes: Sequence[str | int]) -> Array:
     is_text = labels.dtype.kind == "U"
+    if labels.dtype.kind == "f" and np.isnan(labels).any():
+        raise ValueError("some labels are NaN. Give -1 for an example that has none.")
     if not are_classes(labels):
         raise ValueError(f"labels must be classes for '{meaning.name}', not fractions. Convert them.")
     if not is_text:

@@ -65,15 +65,17 @@ def feeding(binder: Binder, binding: Binding, samples: Samples) -> Feeding:
         if name not in samples.arrays and fact.sized and not fact.size:
             empty[name] = np.zeros(fact.dims, dtypes.to_numpy(fact.dtype))
     arrays = _by_input(model, [name for name in model.graph.inputs if name not in empty], samples)
+    unused = tuple(_unused_notes(samples, arrays))
 
     declared = {name: _declared_shape(model, name, array) for name, array in arrays.items()}
+    arrays = {name: _as_column(array, declared[name]) for name, array in arrays.items()}
     whole_calls = all(array.ndim == len(declared[name]) + 1 for name, array in arrays.items())
     for name, shape in declared.items():
         if not _fits(arrays[name].shape[1:], shape if whole_calls else shape[1:]):
             cause = f"'{name}' is {shape_text(arrays[name].shape)}, but {model.path.name} takes {shape_text(shape)}"
-            raise AutodocError(f"{samples.name}: {cause}. Stack the examples on the first axis.")
+            raise AutodocError(f"{samples.name}: {cause}. {_shape_remedy(arrays[name].shape[1:], shape[1:])}")
     fixed_batch = next((shape[0] for shape in declared.values() if shape and isinstance(shape[0], int)), None)
-    notes = (*_unused_notes(samples, arrays), *_conversion_notes(model, arrays))
+    notes = (*unused, *_conversion_notes(model, arrays), *_nan_notes(arrays))
     return Feeding(arrays, empty, None if whole_calls else fixed_batch, whole_calls, notes)
 
 
@@ -94,6 +96,26 @@ def _conversion_notes(model: Model, arrays: dict[str, Array]) -> Iterator[str]:
                 f"'{name}' holds {array.dtype} values from {array.min()} to {array.max()}, which were converted to "
                 f"{dtypes.name(dtype)} without scaling. If the model was trained on scaled values, scale them first."
             )
+
+
+def _nan_notes(arrays: dict[str, Array]) -> Iterator[str]:
+    """Trees take NaN for a missing value, so it is not refused. A network's scores become NaN, and still have a top."""
+    for name, array in arrays.items():
+        if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
+            yield f"'{name}' holds NaN. Unless the model takes that for a missing value, its results mean nothing."
+
+
+def _as_column(array: Array, declared: tuple[Dim, ...]) -> Array:
+    """A list of texts or numbers, for an input that takes one of them in each row."""
+    return array[:, None] if array.ndim == 1 and declared[1:] == (1,) else array
+
+
+def _shape_remedy(given: tuple[int, ...], declared: tuple[Dim, ...]) -> str:
+    if given and _fits((given[-1], *given[:-1]), declared):
+        return "Move the channels from the last axis to the second."
+    if given and _fits((*given[1:], given[0]), declared):
+        return "Move the channels from the second axis to the last."
+    return "Stack the examples on the first axis."
 
 
 def _by_input(model: Model, inputs: list[str], samples: Samples) -> dict[str, Array]:

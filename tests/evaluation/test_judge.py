@@ -208,3 +208,35 @@ def test_check_gates_accuracy(cli, tmp_path):
     command = ("check", tmp_path / "m.onnx", "--samples", tmp_path / "s.npz", "--min-accuracy")
     cli(*command, "80%")
     assert "80% on 10 samples is under the budget of 80.1%" in cli(*command, "0.801", status=1).output
+
+
+@pytest.mark.parametrize("classes", [np.array(["zebra", "ant", "moth"], object), np.array([-1, 1, 7])])
+def test_a_classifier_that_looks_its_choice_up_in_a_table(classes):
+    net = Net()
+    scores = net.Softmax(net.MatMul(net.input("x", ["batch", 3]), np.eye(3, dtype=f32)))
+    choice = net.ArrayFeatureExtractor(classes, net.ArgMax(scores, axis=1), domain="ai.onnx.ml")
+    model = named(net, label=net.Reshape(choice, np.array([-1])), probabilities=scores)
+    model.opset_import.add(domain="ai.onnx.ml", version=1)
+    # It chooses the classes 0, 1, 2 and 0, and the last is wrong.
+    samples = {"x": np.eye(3)[[0, 1, 2, 0]], "y": classes[[0, 1, 2, 1]]}
+    found = inspect_model(model, samples=samples).evaluation.outputs
+    assert [(each.kind, each.accuracy) for each in found] == [("class_labels", 0.75), ("class_scores", 0.75)]
+
+
+def test_nan_in_samples_is_named_and_in_labels_refused():
+    with_gap = np.where(SCORES == 1, np.nan, SCORES)
+    assert "holds NaN" in inspect_model(scaled(logits=1), samples={"x": with_gap}).evaluation.notes[0]
+    with pytest.raises(AutodocError, match="Give -1"):
+        accuracy(np.r_[np.arange(9), np.nan])
+
+
+def test_a_list_will_do_for_a_column():
+    samples = {"x": [1.0, 2.0], "y": [5.0, 7.0]}  # doubled, each is 3 too small
+    assert inspect_model(scaled(1, out=2), samples=samples).evaluation.outputs[0].rmse == 3
+
+
+def test_channels_on_the_wrong_axis_are_pointed_out():
+    net = Net()
+    model = net.model(net.Relu(net.input("x", ["batch", 3, 8, 8])))
+    with pytest.raises(AutodocError, match="from the last axis to the second"):
+        inspect_model(model, samples={"x": np.ones((2, 8, 8, 3))})
