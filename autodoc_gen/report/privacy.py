@@ -38,8 +38,14 @@ _ROOTED_PATH = re.compile(
     """,
     re.VERBOSE,
 )
-_RELATIVE_PATH = re.compile(r"\w[\\/]{1,2}[\w .-]{1,100}[\\/]{1,2}[\w.-]{1,100}\.[a-z]\w")
-"""Two folders and a file. With less, it is as likely a model's id, such as openai/whisper-tiny.en."""
+_RELATIVE_PATH = re.compile(
+    r"""\w[\\/]{1,2}[\w .-]{1,100}[\\/]{1,2}[\w.-]{1,100}\.[a-z]\w  # two folders and a file
+        | (?<![\w.]) (?:\.|\$\{?[A-Z_]{2,32}\}?) [\\/]\w            # ./runs, $SCRATCH/runs
+        | \w(?<!\bgit)@[\w.-]{1,64}:[\w.-]{1,255}/                  # jo@host:runs/best.pt
+    """,
+    re.VERBOSE,
+)
+"""With less, it is as likely a model's id, such as openai/whisper-tiny.en."""
 _GRAPH_NAME = re.compile(
     r"""\b(?:node|tensor|input|output|function|named|called|reads|of|for|mean|Name:)\ ?'[^']*'
         | (?<!\S)/\S+_output_\d+
