@@ -116,3 +116,25 @@ def test_what_cannot_be_done_is_refused(tmp_path, arguments, words):
 def test_a_quantized_model_is_refused(tmp_path):
     with pytest.raises(AutodocError, match="quantized already"):
         quantize(stored_as("qdq", mobile_net(), tmp_path), tmp_path / "q.onnx")
+
+
+def test_an_lstm_keeps_to_seven_bits_and_other_modes_point_to_dynamic(tmp_path):
+    net = Net(opset=17)
+    steps = net.Transpose(net.input("x", ["n", 6, 32]), perm=[1, 0, 2])
+    states = net.LSTM(steps, net.weight(1, 128, 32) / 6, net.weight(1, 128, 32) / 6, hidden_size=32)
+    model = net.model(net.MatMul(net.Transpose(states, perm=[2, 0, 1, 3]), net.weight(32, 8)))
+    samples = {"x": RANDOM.standard_normal((16, 6, 32), f32)}
+    result = quantize(model, tmp_path / "q.onnx", samples=samples, mode="dynamic")
+    stored = [onnx.numpy_helper.to_array(each) for each in onnx.load(result.output).graph.initializer]
+    peaks = [np.abs(each.astype(int)).max() for each in stored if each.dtype == np.int8 and each.size == 128 * 32]
+    assert len(peaks) == 2 and max(peaks) <= 64 and result.candidates[0].outputs.sqnr_db > 28
+    assert "--mode dynamic quantizes more" in " ".join(quantize(model, tmp_path / "s.onnx", samples=samples).notes)
+
+
+@pytest.mark.parametrize(("depth", "block_size"), [(32, 32), (192, 64), (256, 128)])
+def test_blocks_are_not_padded_where_smaller_ones_take_fewer_bytes(tmp_path, depth, block_size):
+    net = Net()
+    model = net.model(net.MatMul(net.input("x", ["n", depth]), net.weight(depth, 64)))
+    samples = {"x": RANDOM.standard_normal((8, depth), f32)}
+    (node,) = onnx.load(quantize(model, tmp_path / "q.onnx", samples=samples, bits=4, min_sqnr=10).output).graph.node
+    assert onnx.helper.get_node_attr_value(node, "block_size") == block_size

@@ -20,7 +20,7 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.quantization.coding import Coding, coding
 from autodoc_gen.quantization.layers import QuantLayer
 from autodoc_gen.report.quantized import Recipe, Width
-from autodoc_gen.runtime.quantizing.apply import BLOCKS
+from autodoc_gen.runtime.quantizing.apply import block_of
 from autodoc_gen.runtime.runner import Runner
 
 _WIDTHS: tuple[Width, ...] = ("4-bit/128", "4-bit/32", "8-bit", "float")
@@ -118,7 +118,7 @@ def _ladder(target: Target, recipe: Recipe, harm: float, layer_cost: float) -> I
 
 def _quantizer(target: Target, recipe: Recipe, width: Width) -> Quantizer:
     """What ONNX Runtime will do to the weight, closely enough to rank by."""
-    bits, block_size = BLOCKS[width]
+    bits, block_size = block_of(width, target.matrix_shape[1])
     codes = number_format("int", bits, signed=False)
     if bits == 8 and target.layers[0].layer.family == "embedding":
         return Quantizer(codes, "tensor", symmetric=False)

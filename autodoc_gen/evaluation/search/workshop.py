@@ -56,7 +56,7 @@ class Workshop:
         self._prepared_file = runner.scratch / "prepared.onnx"
         runner.work(prepare, runner.stage(original.model), self._prepared_file, mode, bits == 4)
         self.prepared = Analysis(self._prepared_file, original.options)
-        self.targets = _quantizable(self.prepared, mode)
+        self.targets = quantizable_targets(self.prepared, mode)
         """The weights that can be quantized, each with the layers that share it."""
         if not self.targets:
             other_mode = "static" if mode != "static" else "dynamic"
@@ -124,7 +124,8 @@ def node_names(target: Target) -> list[str]:
     return list(dict.fromkeys(layer.node.name for layer in target.layers))
 
 
-def _quantizable(prepared: Analysis, mode: QuantizeMode) -> list[Target]:
+def quantizable_targets(prepared: Analysis, mode: QuantizeMode) -> list[Target]:
+    """The weights that a mode can quantize."""
     main_nodes = set(prepared.model.graph.nodes)
     layers = [
         layer

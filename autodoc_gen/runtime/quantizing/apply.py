@@ -1,6 +1,8 @@
 """Writes a quantized model by a recipe, with ONNX Runtime's own quantizers."""
 
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +24,7 @@ QUANTIZABLE = {
 }
 """The operators with weights that each mode can quantize."""
 BLOCKS: dict[Width, tuple[int, int]] = {"4-bit/128": (4, 128), "4-bit/32": (4, 32), "8-bit": (8, 128)}
-"""The bits and the block size of a matrix in mode `weights`."""
+"""The bits and the largest block size of a matrix in mode `weights`."""
 RECIPE_KEY = "onnx_autodoc.recipe"
 
 _FOLDED_INTO_RANGE = ("Relu", "Clip")
@@ -32,6 +34,8 @@ _BETWEEN_LAYERS = (
 )
 _WIDEST_RANGE = 9000
 """Beyond this, a range holds a mask's constant, and would leave no codes for the real values."""
+_BLOCK_SIZES = (128, 64, 32, 16)
+_SCALE_BITS = 32
 _INT8_ACCURACY_LEVEL = 4
 _DEQUANTIZED = "_DequantizeLinear_Output"
 
@@ -55,6 +59,16 @@ def is_quantizable(node: Node, weight: Weight | None, mode: QuantizeMode) -> boo
     if node.op_type == TABLE_OPERATOR:
         return len(weight.stored.shape) == 2 and not node.get("axis")
     return weight.operand > 0 and (node.op_type != "MatMul" or len(weight.stored.shape) == 2)
+
+
+def block_of(width: Width, depth: int) -> tuple[int, int]:
+    """The bits and the block size for rows of this length. A last block is padded, so smaller ones may take less."""
+    bits, largest = BLOCKS[width]
+
+    def row_bits(block_size: int) -> int:
+        return math.ceil(depth / block_size) * ((block_size + 1) * bits + _SCALE_BITS)
+
+    return bits, min((size for size in _BLOCK_SIZES if size <= largest), key=row_bits)
 
 
 def apply(order: Order) -> None:
@@ -139,7 +153,14 @@ def _restore_float_reads(model: ModelProto, quantized_nodes: set[str], with_inte
 
 
 def _dynamic(order: Order) -> ModelProto:
-    return _quantize_dynamically(order, order.prepared, list(order.widths), QUANTIZABLE["dynamic"])
+    model = onnx.load(order.prepared)
+    recurrent = [node.name for node in model.graph.node if node.op_type == "LSTM" and node.name in order.widths]
+    if recurrent:  # its weights are int8 whatever is asked for, so they must keep to seven bits or they saturate
+        signed = replace(order, recipe=order.recipe.model_copy(update={"weight_type": "int8"}))
+        model = _quantize_dynamically(signed, model, recurrent, ("LSTM",))
+    if others := [name for name in order.widths if name not in recurrent]:
+        model = _quantize_dynamically(order, model, others, QUANTIZABLE["dynamic"])
+    return model
 
 
 def _quantize_dynamically(
@@ -158,15 +179,19 @@ def _weights_only(order: Order) -> ModelProto:
     tables = {node.name for node in model.graph.node if node.op_type == TABLE_OPERATOR}
     byte_tables = [name for name, width in order.widths.items() if name in tables and width == "8-bit"]
     level = _INT8_ACCURACY_LEVEL if order.recipe.int8_compute else None
-    for width, (bits, block_size) in BLOCKS.items():
-        names = [name for name, wanted in order.widths.items() if wanted == width and name not in byte_tables]
-        if names:
-            config = DefaultWeightOnlyQuantConfig(
-                block_size, bits=bits, accuracy_level=level, op_types_to_quantize=("none but those named",)
-            )
-            quantizer = MatMulNBitsQuantizer(model, nodes_to_include=names, algo_config=config)
-            quantizer.process()
-            model = quantizer.model.model
+    shapes = {tensor.name: tensor.dims for tensor in model.graph.initializer}
+    by_block: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for node in model.graph.node:
+        if node.name in order.widths and node.name not in byte_tables:
+            depth = shapes[node.input[0]][1] if node.name in tables else shapes[node.input[1]][0]
+            by_block[block_of(order.widths[node.name], depth)].append(node.name)
+    for (bits, block_size), names in by_block.items():
+        config = DefaultWeightOnlyQuantConfig(
+            block_size, bits=bits, accuracy_level=level, op_types_to_quantize=("none but those named",)
+        )
+        quantizer = MatMulNBitsQuantizer(model, nodes_to_include=names, algo_config=config)
+        quantizer.process()
+        model = quantizer.model.model
     if byte_tables:  # the block quantizer has no 8-bit look-up
         model = _quantize_dynamically(order, model, byte_tables, (TABLE_OPERATOR,))
     return model
