@@ -20,7 +20,7 @@ _NOTICEABLE = 2
 _HARMLESS = 1e-4
 _NOTICEABLE_LOSS = 0.01
 _SATURATION = (
-    "Full-range int8 weights saturate on this processor, an x86 without VNNI, once ONNX Runtime fuses them. "
+    "Full-range int8 weights saturate on this processor, an x86 without VNNI, in ONNX Runtime's integer kernels. "
     "Quantize with uint8 weights or reduce_range, as `onnx-autodoc quantize` does"
 )
 _ENTRY = "session.x64quantprecision=1"
@@ -57,6 +57,8 @@ def as_deployed(judge: Judge, other: Analysis) -> Deployed:
         elif _is_noticeable(unoptimised, default):
             note = "ONNX Runtime's optimiser improves its results, so another runtime may do worse with it."
             found = Deployed(default, unoptimised, note)
+        elif _has_integer_kernels(other):
+            found = Deployed(default, note=_saturation_note(judge, evaluator, default))
     evaluator.close()
     return found
 
@@ -69,15 +71,35 @@ def _explain(judge: Judge, evaluator: Evaluator, default: OutputDifference) -> s
     """The session entry that prevents saturation is tried before it is advised."""
     if not _may_saturate(evaluator.analysis):
         return f"{_FUSION}."
+    precise = _without_saturation(judge, evaluator)
+    if precise is None:
+        return f"{_SATURATION}. The session entry {_ENTRY} would not load this model."
+    return _remedy(precise) if _is_noticeable(default, precise) else f"{_FUSION}."
+
+
+def _saturation_note(judge: Judge, evaluator: Evaluator, default: OutputDifference) -> str | None:
+    """For a model that is as bad with the optimiser off, where only the session entry can show saturation."""
+    precise = _without_saturation(judge, evaluator) if _may_saturate(evaluator.analysis) else None
+    return _remedy(precise) if precise and _is_noticeable(default, precise) else None
+
+
+def _has_integer_kernels(analysis: Analysis) -> bool:
+    """Whether it multiplies integers as it is written, and not only once it is optimised."""
+    return any(layer.form in ("qoperator", "dynamic") for layer in analysis.quant_layers)
+
+
+def _without_saturation(judge: Judge, evaluator: Evaluator) -> OutputDifference | None:
+    """None for a model that the session entry cannot load, such as one that shares a zero point."""
     evaluator.mode = "precise"
     try:
-        precise = judge.compare(evaluator)
+        return judge.compare(evaluator)
     except Setback:
         raise
-    except AutodocError:  # it cannot load some models, such as those that share a zero point
-        return f"{_SATURATION}. The session entry {_ENTRY} would not load this model."
-    if not _is_noticeable(default, precise):
-        return f"{_FUSION}."
+    except AutodocError:
+        return None
+
+
+def _remedy(precise: OutputDifference) -> str:
     if precise.accuracy is not None:
         gave = f"an accuracy of {units.percent(precise.accuracy)}"
     else:

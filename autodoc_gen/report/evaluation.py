@@ -91,7 +91,7 @@ class OutputDifference(Record):
         return next((f"'{each.name}' {each.problem}" for each in self.each if each.problem), None)
 
 
-Cause = Literal["mask", "clipping", "unused_range", "per_tensor", "outliers", "rounding"]
+Cause = Literal["mask", "changed", "clipping", "unused_range", "per_tensor", "outliers", "rounding"]
 
 
 class Blame(Record):

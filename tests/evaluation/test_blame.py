@@ -98,3 +98,22 @@ def test_a_folded_batch_norm_is_no_error_of_the_weights():
     base = net.model(net.BatchNormalization(net.Conv(net.input("x", [1, 2, 3, 3]), weight), gain, zeros, zeros, ones))
     other = folded.model(folded.Conv(folded.input("x", [1, 2, 3, 3]), weight * gain.reshape(4, 1, 1, 1)))
     assert (compare_models(base, other).others[0].weights_sqnr_db or 999) > 100
+
+
+def test_a_rescaled_weight_is_not_said_to_be_rounded():
+    equalised = [WEIGHTS[0] * f32(0.8), WEIGHTS[1] / f32(0.8), WEIGHTS[2]]
+    causes = {each.tensor: each.cause for each in blame(chain(), chain({}, equalised))}
+    assert [causes[name] for name in ("w0", "w1", "w2")] == ["changed", "changed", "rounding"]
+
+
+def test_a_weight_is_diagnosed_with_its_batch_norm_folded_in():
+    weight = Net().weight(4, 16, 1, 1)
+    zeros = np.zeros(4, f32)
+    net = Net()
+    product = net.Conv(net.input("x", ["n", 16, 2, 2]), weight)
+    base = net.model(net.BatchNormalization(product, zeros + 10, zeros, zeros, zeros + 1))
+    step = f32(np.abs(10 * weight).max() / 127)
+    net = Net()
+    folded = net.DequantizeLinear((10 * weight / step).round().astype("int8"), step)
+    (found,) = blame(base, net.model(net.Conv(net.input("x", ["n", 16, 2, 2]), folded)), X.reshape(-1, 16, 2, 2))
+    assert found.cause == "rounding" and found.real_range[1] == approx(10 * weight.max(), rel=0.01)

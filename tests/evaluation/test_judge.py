@@ -240,3 +240,17 @@ def test_channels_on_the_wrong_axis_are_pointed_out():
     model = net.model(net.Relu(net.input("x", ["batch", 3, 8, 8])))
     with pytest.raises(AutodocError, match="from the last axis to the second"):
         inspect_model(model, samples={"x": np.ones((2, 8, 8, 3))})
+
+
+def test_saturation_is_named_in_a_model_that_has_it_unoptimised_too():
+    codes = np.full((64, 4), 127, "int8")
+    net = Net()
+    base = net.model(net.MatMul(net.input("x", ["n", 64]), codes.astype(f32)))
+    net = Net()
+    rounded, scale, zero = net.DynamicQuantizeLinear(net.input("x", ["n", 64]), outputs=3)
+    product = net.Cast(net.MatMulInteger(rounded, codes, zero, np.int8(0)), to=1)
+    other = net.model(net.Mul(product, net.Mul(scale, f32(1))))
+    x = np.full((1, 64), 255, f32)
+    saturates_here = not np.array_equal(run(other, x=x)[0], run(base, x=x)[0])
+    (found,) = compare_models(base, other, samples={"x": x}).others
+    assert any("x64quantprecision=1" in note for note in found.notes) == saturates_here

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
+from autodoc_gen.evaluation.compare.pairing import Pair
 from autodoc_gen.evaluation.evaluator import Evaluator
 from autodoc_gen.evaluation.judge import Judge
 from autodoc_gen.graph import dtypes
@@ -39,10 +40,10 @@ class WeightSuspect:
     node: str
     coding: Coding
     stored: Stored
-    matrix: Callable[[], Array]
-    """Its float values, with a row for each output channel."""
     rounded: Callable[[], Array]
     """Its quantized values as real numbers, in the stored layout and type."""
+    pair: Pair | None = None
+    """With its twin, where a quantized model exists already."""
 
 
 Suspect = ActivationSuspect | WeightSuspect

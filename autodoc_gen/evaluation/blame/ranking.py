@@ -6,15 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from autodoc_gen.evaluation.blame.probe import ActivationSuspect, Probe, Suspect, WeightSuspect
-from autodoc_gen.evaluation.blame.reasons import MASK_CONSTANT, diagnose
+from autodoc_gen.evaluation.blame.reasons import MASK_CONSTANT, Diagnosis, diagnose
 from autodoc_gen.evaluation.blame.suspects import find_suspects
 from autodoc_gen.evaluation.compare.pairing import Pair
 from autodoc_gen.evaluation.evaluator import Evaluator
 from autodoc_gen.evaluation.headline import harm
 from autodoc_gen.evaluation.judge import Judge
+from autodoc_gen.evaluation.metrics import ErrorSums
 from autodoc_gen.evaluation.progress import Progress
 from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.quantization.bands import bands
 from autodoc_gen.quantization.describe import finite
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Blame, OutputDifference
@@ -103,10 +105,25 @@ def _activation_values(judge: Judge, names: list[str]) -> dict[str, Array]:
     return found
 
 
+def _diagnose_weight(suspect: WeightSuspect) -> Diagnosis:
+    assert suspect.pair
+    data = suspect.pair.base.source.data()
+    assert data
+    channels = np.empty((data.channels, data.size // data.channels), np.float32)
+    error = ErrorSums()
+    for rows in bands(data.channels, data.size):
+        original, quantized = suspect.pair.as_quantized(rows)
+        channels[rows] = original
+        error.add(original, quantized)
+    return diagnose(channels, suspect.coding, is_weight=True, squared_error=error.noise / data.size)
+
+
 def _blame(suspect: Suspect, alone: OutputDifference, values: dict[str, Array]) -> Blame:
-    channels = suspect.matrix() if isinstance(suspect, WeightSuspect) else values[suspect.tensor]
     is_weight = isinstance(suspect, WeightSuspect)
-    found = diagnose(channels, suspect.coding, is_weight)
+    if isinstance(suspect, WeightSuspect):
+        found = _diagnose_weight(suspect)
+    else:
+        found = diagnose(values[suspect.tensor], suspect.coding, is_weight=False)
     return Blame(
         tensor=suspect.tensor,
         node=suspect.node,

@@ -25,8 +25,11 @@ class Diagnosis(NamedTuple):
     reason: str
 
 
-def diagnose(channels: Array, coding: Coding, is_weight: bool) -> Diagnosis:
-    """`channels` has the tensor's values in the float model, with a row for each channel."""
+def diagnose(channels: Array, coding: Coding, is_weight: bool, squared_error: float = 0) -> Diagnosis:
+    """`channels` has the tensor's values in the float model, with a row for each channel.
+
+    `squared_error` is the mean by which a weight's quantized values differ from those.
+    """
     is_masked = (channels <= MASK_CONSTANT) & (not is_weight)
     # A mask's constant stands far apart from every other value.
     has_mask = bool(is_masked.any()) and not np.any(~is_masked & (channels < MASK_CONSTANT / 10))
@@ -43,13 +46,33 @@ def diagnose(channels: Array, coding: Coding, is_weight: bool) -> Diagnosis:
             f"Its range takes in a mask's constant of {float(channels.min()):.3g}, so all its real values round to "
             "one or two codes. Keep the mask and what is added to it in float."
         )
+    elif squared_error and _exceeds_quantization(squared_error, values, coding, low, high):
+        cause = "changed"
+        reason = (
+            "Its values differ from the base's by more than quantizing explains: it was rescaled, tuned or trained "
+            "apart. Other layers may make up for that. Compare with the float model that it was quantized from."
+        )
     else:
         cause, reason = _cause(values, coding, low, high, is_weight)
     return Diagnosis(real, (low, high), cause, reason)
 
 
+def _exceeds_quantization(squared_error: float, channels: Array, coding: Coding, low: float, high: float) -> bool:
+    """Rounding moves a value by half a step at most, so twice that leaves room for a quantizer that clips a little."""
+    if not coding.integer or coding.scale is None:
+        return False
+    sample = _sample(channels)
+    clipping = np.mean((sample - np.clip(sample, low, high)) ** 2)
+    return bool(squared_error > np.mean(np.square(coding.scale, dtype=np.float64)) + 2 * clipping)
+
+
+def _sample(channels: Array) -> Array:
+    """An odd stride, so that it does not keep to a few columns."""
+    return channels.reshape(-1)[:: max(channels.size // _MOST_VALUES, 1) | 1].astype(np.float64)
+
+
 def _cause(channels: Array, coding: Coding, low: float, high: float, is_weight: bool) -> tuple[Cause, str]:
-    sample = channels.reshape(-1)[:: max(channels.size // _MOST_VALUES, 1) | 1].astype(np.float64)
+    sample = _sample(channels)
     peaks = np.maximum(channels.max(axis=1), -channels.min(axis=1))
     peak = float(peaks.max())
     step = (high - low) / (coding.high - coding.low)

@@ -131,9 +131,7 @@ def _weight_suspect(base: Analysis, each: Pair) -> WeightSuspect | None:
     if not in_main_graph:
         return None
     rounded = functools.partial(_rounded, each, ours, stored.dtype, stored.shape)
-    return WeightSuspect(
-        stored.name, each.base.layer.name, theirs.coding, stored, lambda: ours.as_matrix(ours.values()), rounded
-    )
+    return WeightSuspect(stored.name, each.base.layer.name, theirs.coding, stored, rounded, each)
 
 
 def _rounded(each: Pair, ours: WeightData, dtype: int, shape: tuple[int, ...]) -> Array:

@@ -116,10 +116,23 @@ class Pair(NamedTuple):
         original = self.base.band(rows) if folded_norm(self.base.layer, self.other.layer) else None
         if band is None or original is None:
             return band
-        # Folding multiplied each channel by a factor, which the base still applies after the layer.
-        power = (original * original).sum(axis=1, keepdims=True)
-        factor = (band * original).sum(axis=1, keepdims=True) / np.where(power > 0, power, 1)
+        factor = _folded_factors(original, band)
         return np.asarray(np.where(factor != 0, band / np.where(factor != 0, factor, 1), original))
+
+    def as_quantized(self, rows: Array) -> tuple[Array, Array]:
+        """Some rows of both weights as the quantizer saw them, with any norm folded in. Both must be readable."""
+        original = self.base.band(rows)
+        band = self.other.band(rows, transposed=self.transposed)
+        assert original is not None and band is not None
+        if folded_norm(self.base.layer, self.other.layer):
+            original = original * _folded_factors(original, band)
+        return original, band
+
+
+def _folded_factors(original: Array, folded: Array) -> Array:
+    """Folding a norm multiplied each channel by a factor, which the base still applies after the layer."""
+    power = (original * original).sum(axis=1, keepdims=True)
+    return np.asarray((folded * original).sum(axis=1, keepdims=True) / np.where(power > 0, power, 1))
 
 
 class Pairing(NamedTuple):

@@ -128,9 +128,7 @@ def _quantizer(target: Target, recipe: Recipe, width: Width) -> Quantizer:
 def _suspects(shop: Workshop, recipe: Recipe, target: Target) -> Iterator[Suspect]:
     quantizer = _quantizer(target, recipe, recipe.width)
     unused = coding(dtypes.UINT8, None, None)
-    yield WeightSuspect(
-        target.stored.name, target.name, unused, target.stored, target.matrix, lambda: target.changed(quantizer)
-    )
+    yield WeightSuspect(target.stored.name, target.name, unused, target.stored, lambda: target.changed(quantizer))
     for layer in target.layers:
         if recipe.mode != "weights" and layer.layer.family != "embedding":
             name = layer.activation
