@@ -25,6 +25,8 @@ class Recipe(Record):
     activations: Literal["inputs", "outputs", "all"] = "inputs"
     """For `static`: quantize only the inputs of layers with weights, their outputs too, or also what lies between."""
     calibration: Calibration = "minmax"
+    pack_float_layers: bool = False
+    """For `static`: the layers that compute in float still store their weights in 8 bits."""
     int8_compute: bool = False
     """For `weights`: the runtime may round activations to 8 bits in each product, which is several times faster."""
 

@@ -138,3 +138,33 @@ def test_blocks_are_not_padded_where_smaller_ones_take_fewer_bytes(tmp_path, dep
     samples = {"x": RANDOM.standard_normal((8, depth), f32)}
     (node,) = onnx.load(quantize(model, tmp_path / "q.onnx", samples=samples, bits=4, min_sqnr=10).output).graph.node
     assert onnx.helper.get_node_attr_value(node, "block_size") == block_size
+
+
+def test_a_noisier_model_is_not_taken_for_agreeing_on_a_few_samples(tmp_path):
+    net = Net()
+    loud = np.where(np.arange(256) == 0, 30, 1).astype(f32)
+    hidden = net.Mul(net.MatMul(net.input("x", ["n", 8]), net.weight(8, 256) * loud), 1 / loud)
+    model = net.model(net.MatMul(hidden, net.weight(256, 3)))
+    options = {"samples": {"x": np.eye(8, dtype=f32)}, "class_names": ["a", "b", "c"], "mode": "dynamic"}
+    result = quantize(model, tmp_path / "q.onnx", min_agreement="25%", **options)
+    one_scale = next(each for each in result.candidates if not each.recipe.per_channel)
+    assert one_scale.met and one_scale.size_bytes < 0.95 * result.size_bytes and result.recipe.per_channel
+
+
+def test_no_mode_is_advised_that_would_fail_too(tmp_path):
+    net = Net()
+    model = net.model(net.Einsum(net.input("x", ["n", 4]), net.weight(4, 4), equation="ab,bc->ac"))
+    with pytest.raises(AutodocError, match=r"Gemm.*and it has none\.$"):
+        quantize(model, tmp_path / "q.onnx", samples={"x": np.ones((8, 4))})
+
+
+def test_a_layer_whose_input_is_to_blame_still_stores_its_weight_in_8_bits(tmp_path):
+    net = Net()
+    loud = np.where(np.arange(256) == 0, 50, 1).astype(f32)
+    ignoring_loud = net.weight(256, 64) * (loud == 1)[:, None]
+    hidden = net.MatMul(net.input("x", ["n", 64]), net.weight(64, 256) * loud)
+    model = net.model(net.MatMul(hidden, ignoring_loud, name="second"))
+    result = quantize(model, tmp_path / "q.onnx", samples={"x": RANDOM.standard_normal((64, 64), f32)}, min_sqnr=20)
+    assert result.recipe.layers == {"second": "float"} and result.size_bytes < 0.35 * result.size_bytes_before
+    assert [node.op_type for node in onnx.load(result.output).graph.node].count("QuantizeLinear") == 1
+    assert sqnr(model, result.output, RANDOM.standard_normal((64, 64), f32)) > 19

@@ -35,6 +35,11 @@ class QualityBudget(Strict):
         """Whether no limit is set."""
         return all(limit is None for _, limit in self)
 
+    @property
+    def counts_choices(self) -> bool:
+        """Whether a limit is on a share of top predictions, which moves a whole sample at a time."""
+        return self.min_agreement is not None or self.max_accuracy_drop is not None
+
     def used(self, difference: OutputDifference) -> float:
         """The share of the budget that a model uses. It keeps the budget up to 1."""
         if difference.problem:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -17,7 +17,7 @@ from autodoc_gen.evaluation.labels import BadLabels
 from autodoc_gen.evaluation.progress import Progress, silently
 from autodoc_gen.evaluation.search.budget import QualityBudget, default_budget
 from autodoc_gen.evaluation.search.search import Search
-from autodoc_gen.evaluation.search.workshop import Made, Workshop, quantizable_targets
+from autodoc_gen.evaluation.search.workshop import Made, Workshop
 from autodoc_gen.graph import dtypes
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.report import units
@@ -31,7 +31,6 @@ LARGEST_MODEL = 2_000_000_000
 FEWEST_SAMPLES = 4
 _NOTICEABLY_FASTER = 0.8
 _NEAR_BUDGET = 2.5
-_MUCH_MORE = 1.2
 
 
 class QuantizeRequest(Strict):
@@ -173,20 +172,10 @@ def _notes(shop: Workshop, made: Made, budget: QualityBudget, latency: float) ->
     if not chosen.met and budget.used(chosen.outputs) <= 1:
         yield "It keeps the budget on these samples, but not once the others are counted too."
     quantizable = set(shop.layer_names)
-    if left := [layer for layer in shop.prepared.view.weighted if layer.name not in quantizable]:
-        yield f"This mode leaves the weights of {some([layer.name for layer in left], 3)} in float.{_wider_mode(shop)}"
+    if left := [layer.name for layer in shop.prepared.view.weighted if layer.name not in quantizable]:
+        yield f"This mode leaves the weights of {some(left, 3)} in float.{shop.wider_mode_hint()}"
     if chosen.met:
         yield from _faster_note(shop, made, latency)
-
-
-def _wider_mode(shop: Workshop) -> str:
-    """Names the mode that takes the most weights, if that is much more than this one does."""
-    weights = {
-        mode: sum(target.data.size for target in quantizable_targets(shop.prepared, mode))
-        for mode in get_args(QuantizeMode)
-    }
-    widest = max(weights, key=lambda mode: weights[mode])
-    return f" --mode {widest} quantizes more." if weights[widest] > _MUCH_MORE * weights[shop.mode] else ""
 
 
 def _faster_note(shop: Workshop, made: Made, latency: float) -> Iterator[str]:

@@ -24,6 +24,10 @@ _NEAR = 10
 """Times the budget."""
 _WORTH_A_RISK = 0.95
 """Of the size so far."""
+_SAME_HARM = 1.25
+"""About 1 dB."""
+_SLIGHT_HARM = 1e-3
+"""At 30 dB, hardly a choice changes."""
 
 
 class Search:
@@ -48,7 +52,7 @@ class Search:
             best = self._widened(first)
         if not best.candidate.met:
             return min(self._shop.made, key=lambda each: each.used)
-        for changes in self._economies():
+        for changes in self._economies(best.candidate.recipe):
             if not self._has_time():
                 break
             best = self._better_of(best, changes)
@@ -103,9 +107,11 @@ class Search:
                 too_few = middle
         return last
 
-    def _economies(self) -> Iterator[dict[str, Any]]:
+    def _economies(self, recipe: Recipe) -> Iterator[dict[str, Any]]:
         """Changes that make a model smaller or faster, at some cost in quality."""
         if self._shop.mode == "static":
+            if recipe.layers:  # it is mostly a layer's input that is to blame, and its weight that takes the bytes
+                yield {"pack_float_layers": True}
             yield {"activations": "outputs"}
             yield {"activations": "all"}
         if self._shop.mode == "weights":
@@ -120,7 +126,10 @@ class Search:
         except Setback:
             raise
         except AutodocError as failure:  # there is a good model already
-            self.notes.append(f"A recipe with {changes} was passed over: {failure}.")
+            change = ", ".join(f"{key} = {value}" for key, value in changes.items())
+            self.notes.append(f"A recipe with {change} was passed over: {failure}.")
+            return best
+        if self._may_be_lucky(tried, best):
             return best
         size = tried.candidate.size_bytes / best.candidate.size_bytes
         if self._is_much_smaller(tried, best):
@@ -129,6 +138,12 @@ class Search:
             return best
         is_smaller = size < 1 / _SAME_SIZE
         return tried if is_smaller or self._is_faster(tried, best) else best
+
+    def _may_be_lucky(self, cheaper: Made, best: Made) -> bool:
+        """On few samples a much noisier model often makes the same choices, and then fails on others."""
+        is_unsure = self._budget.counts_choices and cheaper.candidate.outputs.caveat is not None
+        harms = [self._budget.harm(each.candidate.outputs) for each in (cheaper, best)]
+        return is_unsure and harms[0] > max(_SAME_HARM * harms[1], _SLIGHT_HARM)
 
     def _is_much_smaller(self, first: Made, second: Made) -> bool:
         return first.candidate.met and first.candidate.size_bytes < _WORTH_A_RISK * second.candidate.size_bytes

@@ -2,11 +2,11 @@
 
 import itertools
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from autodoc_gen.errors import AutodocError
+from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.evaluation.evaluator import Evaluator
 from autodoc_gen.evaluation.judge import Judge
 from autodoc_gen.evaluation.search.budget import QualityBudget
@@ -18,7 +18,7 @@ from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.report.evaluation import OutputDifference
 from autodoc_gen.report.quantized import Calibration, Candidate, QuantizeMode, Recipe, Width
 from autodoc_gen.runtime import timing
-from autodoc_gen.runtime.quantizing.apply import Order, apply, is_quantizable
+from autodoc_gen.runtime.quantizing.apply import QUANTIZABLE, Order, apply, is_quantizable
 from autodoc_gen.runtime.quantizing.calibrate import Ranges, calibrate
 from autodoc_gen.runtime.quantizing.prepare import prepare
 from autodoc_gen.runtime.runner import Runner, typed_feeds
@@ -27,6 +27,7 @@ from autodoc_gen.runtime.samples import Samples
 MOST_CALIBRATION = 128
 MOST_HELD_OUT = 1000
 _TIMING_SECONDS = 1.0
+_MUCH_MORE = 1.2
 
 
 class Made(NamedTuple):
@@ -56,17 +57,26 @@ class Workshop:
         self._prepared_file = runner.scratch / "prepared.onnx"
         runner.work(prepare, runner.stage(original.model), self._prepared_file, mode, bits == 4)
         self.prepared = Analysis(self._prepared_file, original.options)
-        self.targets = quantizable_targets(self.prepared, mode)
+        self.targets = _quantizable(self.prepared, mode)
         """The weights that can be quantized, each with the layers that share it."""
         if not self.targets:
-            other_mode = "static" if mode != "static" else "dynamic"
-            raise AutodocError(f"--mode {mode} can quantize none of its weights. Try --mode {other_mode}")
+            taken = some(QUANTIZABLE[mode], 5)
+            raise AutodocError(f"--mode {mode} takes the weights of {taken}, and it has none.{self.wider_mode_hint()}")
         self.ranges = self._calibrate() if mode == "static" else {}
 
     @property
     def layer_names(self) -> list[str]:
         """The nodes that can be quantized."""
         return [name for target in self.targets for name in node_names(target)]
+
+    def wider_mode_hint(self) -> str:
+        """A sentence that names the mode which takes the most weights, if that is much more than this one does."""
+        weights = {
+            mode: sum(target.data.size for target in _quantizable(self.prepared, mode))
+            for mode in get_args(QuantizeMode)
+        }
+        widest = max(weights, key=lambda mode: weights[mode])
+        return f" --mode {widest} quantizes more." if weights[widest] > _MUCH_MORE * weights[self.mode] else ""
 
     def _calibrate(self) -> dict[Calibration, Ranges]:
         prepared = self.prepared
@@ -124,8 +134,7 @@ def node_names(target: Target) -> list[str]:
     return list(dict.fromkeys(layer.node.name for layer in target.layers))
 
 
-def quantizable_targets(prepared: Analysis, mode: QuantizeMode) -> list[Target]:
-    """The weights that a mode can quantize."""
+def _quantizable(prepared: Analysis, mode: QuantizeMode) -> list[Target]:
     main_nodes = set(prepared.model.graph.nodes)
     layers = [
         layer

@@ -27,6 +27,8 @@ def recipe_text(recipe: Recipe) -> str:
     if recipe.mode == "static":
         parts += [_ACTIVATIONS[recipe.activations], f"{recipe.calibration} ranges"]
     parts += [f"{count} in {_WIDTHS[width]}" for width, count in Counter(recipe.layers.values()).items()]
+    if recipe.pack_float_layers:
+        parts.append("all weights stored in 8 bits")
     return ", ".join(parts)
 
 

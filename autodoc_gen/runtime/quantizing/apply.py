@@ -14,7 +14,7 @@ from autodoc_gen.graph.model import Node
 from autodoc_gen.report.quantized import QuantizeMode, Recipe, Width
 from autodoc_gen.runtime.quantizing.calibrate import Ranges
 from autodoc_gen.runtime.quantizing.failures import using_tools
-from autodoc_gen.runtime.quantizing.prepare import drop_unread
+from autodoc_gen.runtime.quantizing.prepare import drop_unread, drop_unread_nodes
 
 TABLE_OPERATOR = "Gather"
 QUANTIZABLE = {
@@ -89,7 +89,11 @@ def _static(order: Order) -> ModelProto:
     recipe = order.recipe
     model = onnx.load(order.prepared)
     names = {*order.widths, *_nodes_between(model, order)}
-    operators = sorted({node.op_type for node in model.graph.node if node.name in names})
+    # These are quantized like the others, and then given their float input back.
+    packed = {name for name, width in recipe.layers.items() if width == "float" and recipe.pack_float_layers}
+    packed -= {node.name for node in model.graph.node if node.op_type == TABLE_OPERATOR}
+    chosen = names | packed
+    operators = sorted({node.op_type for node in model.graph.node if node.name in chosen})
     ranges = order.target.with_suffix(".json")
     as_arrays = {name: tuple(np.array(end, np.float32) for end in ends) for name, ends in order.ranges.items()}
     save_tensors_data(TensorsData(quantization.CalibrationMethod.MinMax, as_arrays), ranges)
@@ -99,7 +103,7 @@ def _static(order: Order) -> ModelProto:
         order.target,
         calibration_cache_path=ranges,
         op_types_to_quantize=operators,
-        nodes_to_quantize=sorted(names),
+        nodes_to_quantize=sorted(chosen),
         activation_type=quantization.QuantType.QUInt8,
         extra_options={
             "OpTypesToExcludeOutputQuantization": operators if keeps_outputs_float else [],
@@ -109,6 +113,7 @@ def _static(order: Order) -> ModelProto:
     )
     quantized = onnx.load(order.target)
     _restore_float_reads(quantized, names, names - set(order.widths) if keeps_outputs_float else names)
+    drop_unread_nodes(quantized.graph)
     return quantized
 
 

@@ -102,13 +102,23 @@ def drop_unread(graph: GraphProto) -> None:
             del graph.initializer[place]
 
 
+def drop_unread_nodes(graph: GraphProto) -> None:
+    """Remove the nodes whose results no output needs. The graph must be sorted."""
+    read = {output.name for output in graph.output}
+    for place in reversed(range(len(graph.node))):
+        node = graph.node[place]
+        if read.isdisjoint(node.output):
+            del graph.node[place]
+        else:
+            read |= _node_reads(node)
+
+
+def _node_reads(node: NodeProto) -> set[str]:
+    return set(node.input).union(*(_reads(attribute.g) for attribute in node.attribute))
+
+
 def _reads(graph: GraphProto) -> set[str]:
-    names = {output.name for output in graph.output}
-    for node in graph.node:
-        names.update(node.input)
-        for attribute in node.attribute:
-            names |= _reads(attribute.g)
-    return names
+    return {output.name for output in graph.output}.union(*map(_node_reads, graph.node))
 
 
 def _name_nodes(graph: GraphProto) -> None:
