@@ -160,11 +160,11 @@ def test_no_mode_is_advised_that_would_fail_too(tmp_path):
 
 def test_a_layer_whose_input_is_to_blame_still_stores_its_weight_in_8_bits(tmp_path):
     net = Net()
-    loud = np.where(np.arange(256) == 0, 50, 1).astype(f32)
-    ignoring_loud = net.weight(256, 64) * (loud == 1)[:, None]
-    hidden = net.MatMul(net.input("x", ["n", 64]), net.weight(64, 256) * loud)
-    model = net.model(net.MatMul(hidden, ignoring_loud, name="second"))
-    result = quantize(model, tmp_path / "q.onnx", samples={"x": RANDOM.standard_normal((64, 64), f32)}, min_sqnr=20)
+    loud_first_token = np.array([[300], [1], [1], [1]], f32)
+    hidden = net.Mul(net.MatMul(net.input("x", ["n", 4, 64]), net.weight(64, 64)), loud_first_token)
+    model = net.model(net.Div(net.MatMul(hidden, net.weight(64, 64), name="second"), loud_first_token))
+    x = RANDOM.standard_normal((96, 4, 64), f32)
+    result = quantize(model, tmp_path / "q.onnx", samples={"x": x[:64]}, min_sqnr=25)
     assert result.recipe.layers == {"second": "float"} and result.size_bytes < 0.35 * result.size_bytes_before
     assert [node.op_type for node in onnx.load(result.output).graph.node].count("QuantizeLinear") == 1
-    assert sqnr(model, result.output, RANDOM.standard_normal((64, 64), f32)) > 19
+    assert sqnr(model, result.output, x[64:]) > 25
