@@ -24,7 +24,7 @@ def _listed(value: Any) -> Any:
         return [by_number[number] for number in in_order]
     if not isinstance(value, str):
         return value
-    lines = [line.strip() for line in value.strip("\n").split("\n")]
+    lines = [line.strip() for line in value.lstrip("\n").rstrip().split("\n")]
     # A name on a line of its own may hold commas, as ImageNet's do.
     is_one_list = all(line.endswith(",") for line in lines[:-1])
     return [name.strip() for name in value.split(",") if name.strip()] if is_one_list else lines

@@ -8,6 +8,7 @@ from nets import Net, mlp
 from sites import Project, report_of
 
 from autodoc_gen import AutodocError, inspect_model
+from autodoc_gen.config.class_names import read_class_names
 from autodoc_gen.config.overrides import NO_SITE, model_options
 from autodoc_gen.config.sidecar import read_sidecar
 
@@ -148,3 +149,8 @@ def test_a_point_that_may_group_thousands_is_refused_in_sizes(tmp_path, text):
     (tmp_path / "m.yml").write_text(text)
     with pytest.raises(AutodocError, match="ambiguous"):
         read_sidecar(tmp_path / "m.onnx")
+
+
+def test_spaces_after_the_last_class_name_are_no_class(tmp_path):
+    (tmp_path / "names.txt").write_text("cat\ndog\n  \n")
+    assert read_class_names(("names.txt",), tmp_path) == ("cat", "dog")
