@@ -119,10 +119,10 @@ def blame_table(blame: Sequence[Blame]) -> Table:
     rows: list[list[Cell | str]] = [
         [
             Cell(each.tensor, code=True, note=each.reason),
-            each.role,
+            decibels(each.sqnr_db),
             _range_text(each.real_range),
             _range_text(each.representable_range),
-            decibels(each.sqnr_db),
+            each.role,
         ]
         for each in blame
     ]
@@ -130,7 +130,7 @@ def blame_table(blame: Sequence[Blame]) -> Table:
         ("Cosine alone", [each.cosine for each in blame], cosine_text),
         ("KL alone", [each.kl for each in blame], kl_text),
     ]
-    return _with_columns(["Tensor", "Role", ">Real range", ">Representable", ">SQNR alone"], rows, columns)
+    return _with_columns(["Tensor", ">SQNR alone", ">Real range", ">Representable", "Role"], rows, columns)
 
 
 def _range_text(ends: tuple[float | None, float | None]) -> str:
