@@ -52,7 +52,10 @@ class Search:
             best = self._widened(first)
         if not best.candidate.met:
             return min(self._shop.made, key=lambda each: each.used)
-        for changes in self._economies(best.candidate.recipe):
+        if self._shop.mode == "static" and best.candidate.recipe.layers:
+            # It is mostly a layer's input that is to blame, and its weight that takes the bytes. So try even if late.
+            best = self._better_of(best, {"pack_float_layers": True})
+        for changes in self._economies():
             if not self._has_time():
                 break
             best = self._better_of(best, changes)
@@ -107,11 +110,9 @@ class Search:
                 too_few = middle
         return last
 
-    def _economies(self, recipe: Recipe) -> Iterator[dict[str, Any]]:
+    def _economies(self) -> Iterator[dict[str, Any]]:
         """Changes that make a model smaller or faster, at some cost in quality."""
         if self._shop.mode == "static":
-            if recipe.layers:  # it is mostly a layer's input that is to blame, and its weight that takes the bytes
-                yield {"pack_float_layers": True}
             yield {"activations": "outputs"}
             yield {"activations": "all"}
         if self._shop.mode == "weights":
