@@ -168,3 +168,12 @@ def test_a_layer_whose_input_is_to_blame_still_stores_its_weight_in_8_bits(tmp_p
     assert result.recipe.layers == {"second": "float"} and result.size_bytes < 0.35 * result.size_bytes_before
     assert [node.op_type for node in onnx.load(result.output).graph.node].count("QuantizeLinear") == 1
     assert sqnr(model, result.output, x[64:]) > 25
+
+
+@pytest.mark.parametrize(
+    ("count", "budget"), [(32, "a KL divergence of at most 0.01"), (200, "a top-1 agreement of at least 98")]
+)
+def test_the_default_budget_is_one_that_the_samples_can_measure(tmp_path, count, budget):
+    samples = {"x": RANDOM.standard_normal((count, 8), f32)}
+    result = quantize(mlp(8, 3), tmp_path / "q.onnx", samples=samples, class_names=["a", "b", "c"], mode="dynamic")
+    assert result.budget.startswith(budget)

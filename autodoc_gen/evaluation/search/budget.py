@@ -1,11 +1,10 @@
 """How much quality a quantized model may lose."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from autodoc_gen.analysis.outputs import Meaning
 from autodoc_gen.config.validation import Strict
 from autodoc_gen.config.values import Growth, Share
 from autodoc_gen.errors import AutodocError
@@ -13,6 +12,8 @@ from autodoc_gen.evaluation.headline import BROKEN, harm, noise
 from autodoc_gen.report.evaluation import OutputDifference
 
 _TINY = 1e-12
+_FEWEST_FOR_AGREEMENT = 100
+"""With fewer samples, one or two close calls decide whether 98% agree."""
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -87,14 +88,26 @@ class QualityBudget(Strict):
         return " and ".join(text.format(limit) for limit, text in texts if limit is not None)
 
 
-def default_budget(meanings: Sequence[Meaning], caches: Collection[str], has_accuracy: bool) -> QualityBudget:
-    """A limit for each kind of output that the model has. A cache matters only through the other outputs."""
-    kinds = {meaning.kind for meaning in meanings if meaning.name not in caches} or {"other"}
-    has_classes = not kinds.isdisjoint(("class_scores", "class_labels"))
-    return QualityBudget(
-        min_sqnr=20 if "other" in kinds else None,
-        min_cosine=0.99 if "embedding" in kinds else None,
-        min_agreement=0.98 if has_classes and not has_accuracy else None,
-        max_kl=0.05 if "token_scores" in kinds else None,
-        max_accuracy_drop=0.01 if has_classes and has_accuracy else None,
-    )
+def default_budget(unchanged: OutputDifference, caches: Collection[str]) -> QualityBudget:
+    """A limit for each kind of output that the model has. A cache matters only through the other outputs.
+
+    `unchanged` is the float model against itself, on the held-out samples.
+    """
+    outputs = [each for each in unchanged.each if each.name not in caches]
+    kinds = {each.kind for each in outputs} or {"other"}
+    limits: dict[str, float] = {}
+    if not kinds.isdisjoint(("class_scores", "class_labels")):
+        has_divergence = any(each.kind == "class_scores" and each.kl is not None for each in outputs)
+        if unchanged.accuracy is not None:
+            limits["max_accuracy_drop"] = 0.01
+        elif has_divergence and unchanged.samples < _FEWEST_FOR_AGREEMENT:
+            limits["max_kl"] = 0.01
+        else:
+            limits["min_agreement"] = 0.98
+    if "token_scores" in kinds:
+        limits["max_kl"] = 0.05
+    if "embedding" in kinds:
+        limits["min_cosine"] = 0.99
+    if "other" in kinds:
+        limits["min_sqnr"] = 20
+    return QualityBudget(**limits)

@@ -122,7 +122,7 @@ def _budget(request: QuantizeRequest, shop: Workshop) -> QualityBudget:
     unchanged = shop.unchanged()
     if request.budget.is_empty:
         caches = {name for name in shop.prepared.model.graph.outputs if "present" in name or "past" in name}
-        return default_budget(shop.judge.meanings, caches, unchanged.accuracy is not None)
+        return default_budget(unchanged, caches)
     request.budget.check_fit(unchanged)
     return request.budget
 

@@ -4,8 +4,9 @@ from collections import Counter
 
 from autodoc_gen.errors import some
 from autodoc_gen.render.console.screen import Screen
-from autodoc_gen.render.tables.evaluation import effect
+from autodoc_gen.render.tables.evaluation import effect, kl_text
 from autodoc_gen.report import units
+from autodoc_gen.report.evaluation import OutputDifference
 from autodoc_gen.report.quantized import Candidate, Quantized, Recipe
 
 _SAME_SPEED = 0.05
@@ -35,7 +36,9 @@ def recipe_text(recipe: Recipe) -> str:
 def candidate_line(candidate: Candidate) -> str:
     """One try of the search."""
     verdict = "keeps " if candidate.met else "misses"
-    return f"{verdict} {recipe_text(candidate.recipe)}: {units.size(candidate.size_bytes)}, {effect(candidate.outputs)}"
+    return (
+        f"{verdict} {recipe_text(candidate.recipe)}: {units.size(candidate.size_bytes)}, {_quality(candidate.outputs)}"
+    )
 
 
 def print_quantized(result: Quantized) -> None:
@@ -50,7 +53,7 @@ def print_quantized(result: Quantized) -> None:
     samples = units.plural(result.outputs.samples, "held-out sample")
     size = f"{units.size(result.size_bytes_before)} → {units.size(result.size_bytes)}"
     speed = f"{units.duration(result.latency_ms_before)} → {units.duration(result.latency_ms)}"
-    screen.line(f"Quality  {effect(result.outputs)}, on {samples}", indent=2)
+    screen.line(f"Quality  {_quality(result.outputs)}, on {samples}", indent=2)
     screen.line(f"Size     {size} ({result.size_bytes / result.size_bytes_before:.2f}×)", indent=2)
     screen.line(f"Speed    {speed} for one example on this CPU: {_speed_verdict(result)}", indent=2)
     screen.line(f"Layers   {result.quantized_layers} of {result.layers} quantized", indent=2)
@@ -61,7 +64,23 @@ def print_quantized(result: Quantized) -> None:
     for note in result.notes:
         screen.line(note, "yellow")
     if not result.met:
-        screen.line("Loosen the budget, or try --mode dynamic or --mode weights with --bits 8, which lose less.")
+        screen.line(_advice(result.recipe))
+
+
+def _quality(outputs: OutputDifference) -> str:
+    """With the divergence of class scores too, which a budget may limit."""
+    divergences = [each.kl for each in outputs.each if each.kl is not None]
+    if divergences and outputs.kl is None:
+        return f"KL {kl_text(max(divergences))}, {effect(outputs)}"
+    return effect(outputs)
+
+
+def _advice(recipe: Recipe) -> str:
+    if recipe.mode == "static":
+        return "Loosen the budget, or try --mode dynamic or --mode weights, which lose less."
+    if recipe.mode == "dynamic":
+        return "Loosen the budget, or try --mode weights, which loses less."
+    return "Loosen the budget." if recipe.width == "8-bit" else "Loosen the budget, or try --bits 8."
 
 
 def _speed_verdict(result: Quantized) -> str:
