@@ -1,20 +1,14 @@
 """Groups a model with its variants: by `variant_of`, or by the usual suffixes where the structure agrees."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from autodoc_gen.config.layouts import place_of
 from autodoc_gen.errors import did_you_mean
 
-# What tools and people add to the name of a variant.
-_WORDS = (
-    r"u?int\d+|[qsu]?u?int\d+|[iu]8|[su]8[su]8|q\d+(?:f16)?|bnb4|nf4|fp\d+|f16|f32|bf16|float\d*|half|\d+bit|w\d+a\d+"
-    r"|quant(?:ized|ised)?|qdq|qonnx|qat|ptq|awq|gptq|rtn|hqq|mixed|e[45]m[23](?:fn)?(?:uz)?|qop(?:erator)?|qlinear|dynamic|static|ort|fused|opt(?:imized|imised)?|o[1-4]"
-    r"|avx2|avx512|vnni|arm64|per[_-]?(?:channel|tensor)"
-)
-_SUFFIX = re.compile(rf"(?:[_.-](?:{_WORDS}))+$", re.IGNORECASE)
 _WIDEST_FIRST = ("float64", "float32", "float16", "bfloat16")
 
 
@@ -25,11 +19,6 @@ class Member(NamedTuple):
     structure: str
     """Equal for the forms of one network."""
     precision: str | None
-
-
-def stem(path: str) -> str:
-    """The path without its ending and its suffixes of precision."""
-    return _SUFFIX.sub("", posixpath.splitext(path)[0])
 
 
 def find_bases(members: Mapping[str, Member], unreadable: set[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -66,11 +55,11 @@ def _declared_parents(members: Mapping[str, Member], unreadable: set[str]) -> tu
 
 
 def _parents_by_name(members: Mapping[str, Member]) -> dict[str, str]:
-    """Among models of one stem and structure, the one with the widest weights is the parent of the others."""
+    """Among models of one name and structure, the one with the widest weights is the parent of the others."""
     alike = defaultdict(list)
     for path, member in members.items():
         if member.variant_of is None:
-            alike[stem(path), member.structure].append(path)
+            alike[place_of(PurePosixPath(path)).network, member.structure].append(path)
     parents: dict[str, str] = {}
     for paths in alike.values():
         base = min(paths, key=lambda path: (_narrowness(members[path].precision), len(path), path))

@@ -5,6 +5,7 @@ from pathlib import Path
 from autodoc_gen.config.budgets import Budgets
 from autodoc_gen.config.class_names import ClassNames
 from autodoc_gen.config.folder import PROSE_ENDINGS, SIDECAR_ENDINGS, Folder
+from autodoc_gen.config.metrics import DeclaredMetrics
 from autodoc_gen.config.options import RiskIds, Thresholds
 from autodoc_gen.config.ports import PortNote
 from autodoc_gen.config.text_files import read_text, read_yaml
@@ -24,6 +25,10 @@ class Sidecar(Strict):
     """Shown on the card, and put in a Markdown card's front matter."""
     task: str | None = None
     """What it does, best as one of the hub's tasks, such as `image-classification`."""
+    owner: str | None = None
+    """The person or team to ask."""
+    metrics: DeclaredMetrics = ()
+    """Its declared results, such as `accuracy: 93%`, or a list with a `name`, a `value` and a `dataset` for each."""
     tags: Words = ()
     """Shown on the card, and found by the catalog's filter."""
     dims: dict[str, Size] = {}
@@ -38,6 +43,12 @@ class Sidecar(Strict):
     """The name of each class, in order: a list, a `|` block, or a file (lines of text, JSON or YAML)."""
     ports: dict[str, PortNote] = {}
     """For an input or output, by name: its `description`, and for an output its [`kind`](evaluation.md#outputs)."""
+    entry: str | None = None
+    """The name of the entry that it belongs to, where its folder does not say so, or says so wrongly."""
+    part: str | None = None
+    """Its job in that entry, such as `encoder`."""
+    version: str | None = None
+    """In place of its folder's, such as `2.1`."""
     variant_of: str | None = None
     """The model that this is a variant of, where its name does not say so: a path from this folder."""
     source: str | None = None

@@ -1,11 +1,14 @@
+from pathlib import PurePosixPath
+
 import pytest
 from nets import mlp
 from sites import Project
 
 from autodoc_gen import Report
 from autodoc_gen.catalog import jobs
-from autodoc_gen.catalog.variants import Member, find_bases, stem
+from autodoc_gen.catalog.variants import Member, find_bases
 from autodoc_gen.catalog.workers import Pool
+from autodoc_gen.config.layouts import place_of
 from autodoc_gen.pipeline import analysis
 
 
@@ -13,12 +16,12 @@ from autodoc_gen.pipeline import analysis
     "suffix", ["", "_int8", "-UINT8", ".quant", "_quantized", "_fp16", "_q4", "_q4f16", "_qint8_avx512_vnni", "_qonnx"]
 )
 def test_suffixes_of_precision(suffix):
-    assert stem(f"a/net-12{suffix}.onnx") == "a/net-12"
+    assert place_of(PurePosixPath(f"a/net-12{suffix}.onnx")).name == "net-12"
 
 
 @pytest.mark.parametrize("name", ["net_v2", "net_print8", "net_int8_head", "int8", "net_320"])
 def test_other_endings_are_part_of_the_name(name):
-    assert stem(f"{name}.onnx") == name
+    assert place_of(PurePosixPath(f"{name}.onnx")).name == name
 
 
 def member(precision="float32", structure="same", variant_of=None):
