@@ -10,6 +10,8 @@ from autodoc_gen.analysis.memory import describe_memory, liveness
 from autodoc_gen.analysis.outputs import OutputReader
 from autodoc_gen.analysis.parameters import Parameters, count_parameters
 from autodoc_gen.analysis.ranges import Range, value_ranges
+from autodoc_gen.compatibility.needs import Needs
+from autodoc_gen.compatibility.support import runtime_support
 from autodoc_gen.config.options import Options
 from autodoc_gen.devices.detect import ChosenDevices, choose_devices
 from autodoc_gen.graph.io.load import Source, load
@@ -25,6 +27,7 @@ from autodoc_gen.quantization.layers import QuantLayer, quant_layers
 from autodoc_gen.report.inventory import Assumptions
 from autodoc_gen.report.notices import absent_weights_notice
 from autodoc_gen.report.report import Report
+from autodoc_gen.report.runtimes import RuntimeSupport
 from autodoc_gen.report.structure import RiskSignal
 from autodoc_gen.risks.signals import find_risks
 from autodoc_gen.risks.subject import Subject
@@ -98,6 +101,16 @@ class Analysis:
         return workload_of(self.binder, self.view, self.binding, self.blocks, self.parameters)
 
     @cached_property
+    def needs(self) -> Needs:
+        """What the model asks of any runtime."""
+        return Needs(self.view, self.binding)
+
+    @cached_property
+    def runtimes(self) -> dict[str, RuntimeSupport]:
+        """What each runtime does with the model, by its id."""
+        return {support.id: support for support in runtime_support(self.needs)}
+
+    @cached_property
     def hardware(self) -> ChosenDevices:
         """The devices that the options name."""
         return choose_devices(self.options.hardware, self.options.devices)
@@ -135,6 +148,7 @@ class Analysis:
             quantization=describe.describe(self.decoded_layers, binding),
             hardware_estimates=estimates[0],
             hardware_comparison=estimates,
+            runtimes=list(self.runtimes.values()),
             detected_blocks=describe_blocks(self.blocks, binding, self.parameters, live),
             nodes=inventory.node_rows(view, binding, self.parameters, self.blocks),
             notices=[*self.notices, *self.hardware.notices],

@@ -15,6 +15,7 @@ from autodoc_gen.report.inventory import Assumptions, GraphSummary, Metadata, No
 from autodoc_gen.report.privacy import PublicMessage
 from autodoc_gen.report.quantization import Quantization
 from autodoc_gen.report.record import Document, Record
+from autodoc_gen.report.runtimes import OldestRelease, RuntimeSupport
 from autodoc_gen.report.structure import Architecture, DetectedBlock, RiskSignal
 
 
@@ -46,6 +47,10 @@ class Report(Document):
     hardware_estimates: HardwareEstimate
     """For the first device asked for."""
     hardware_comparison: list[HardwareEstimate]
+    runtimes: list[RuntimeSupport] = []
+    """Which runtimes run it."""
+    oldest_onnxruntime: OldestRelease | None = None
+    """None if no release is known to load it on the CPU."""
     detected_blocks: list[DetectedBlock]
     nodes: list[NodeRow]
     evaluation: Evaluation | None = None
