@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from autodoc_gen.errors import AutodocError
 
 if TYPE_CHECKING:
-    from autodoc_gen.api.models import compare_models, inspect_model, quantize, simulate
+    from autodoc_gen.api.models import benchmark, compare_models, inspect_model, quantize, simulate
     from autodoc_gen.api.weights import (
         compute_all_layer_ranges,
         extract_layer_params,
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AutodocError",
     "Report",
+    "benchmark",
     "compare_models",
     "compute_all_layer_ranges",
     "extract_layer_params",
@@ -36,6 +37,7 @@ __all__ = [
 
 _MODULE_OF = {
     "Report": "report.report",
+    "benchmark": "api.models",
     "compare_models": "api.models",
     "inspect_model": "api.models",
     "quantize": "api.models",

@@ -1,99 +1,109 @@
-"""Fits the constants of the hardware cost model, and says how well they hold for what the fit has not seen.
+"""Fits the constants of the hardware cost models, and says how well they hold for what the fit has not seen.
 
-    python scripts/calibrate.py GRAPHS [--time-cpu] [--write]
+    python scripts/calibrate.py FOLDER... --work DIR [--time-cpu] [--only gpu|cpu] [--write]
 
-GRAPHS is a folder with an ONNX graph for each model that calibration/published.csv names; their weights are not
-needed. --time-cpu first times them in ONNX Runtime on this machine, which should be idle. --write saves the constants,
-and the manual's plot and table. It needs SciPy.
+The folders hold an ONNX graph for each model that the tables in calibration/ name; their weights are not needed.
+Quantized forms of them are made in --work. --time-cpu first times them in ONNX Runtime on this machine, which should be
+idle. --write saves the constants, and the manual's plot and table. It needs SciPy.
 """
 
 import argparse
 import json
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from calibration.rows import HERE, Row, read_rows
+from calibration.cpu import time_cpu
+from calibration.fitting import Fit, errors, ratio_errors, with_range
+from calibration.rows import Graphs, Row, local_rows, published_rows, token_rows
 from regions import DOCS, fill
-from scipy.optimize import least_squares
 
 from autodoc_gen.devices.classes import DEVICE_CLASSES
-from autodoc_gen.hardware.cost import kernel_times
-from autodoc_gen.hardware.profile import FILE, CostProfile
+from autodoc_gen.hardware.profile import FILE, AcceleratorProfile, CostProfile, CpuProfile
 from autodoc_gen.render.charts import basic as charts
 from autodoc_gen.render.markup import palette
 from autodoc_gen.report import units
 
-PULL = 1.0
-"""Moving a constant by a factor of e costs as much as missing one row by a factor of e to this power."""
-BOUNDS = {name: (1e-3, 1) for name in asdict(CostProfile()) if name.endswith(("efficiency", "accumulation"))}
-BOUNDS |= {"overlap": (1, 8), "winograd_gain": (1, 2.25)}
-# No measured board of the newest process is held back by power, so the rows cannot tell the exponent.
-GPU_FREE = [name for name in asdict(CostProfile()) if not name.startswith(("range", "process"))]
-CPU_START = CostProfile(call_us=10, launch_us=5, tile=256, winograd_gain=1, plain_efficiency=0.8)
-CPU_FREE = [
-    name for name in GPU_FREE if name.endswith(("efficiency", "_us")) and not name.startswith(("tensor", "shared"))
-]
-WIDEST_RANGE = 3.9
+PUBLISHED_CPU_WEIGHT = 2.0
+"""The rows measured here are many, and all of one processor."""
 
 
-def errors(rows: list[Row], constants: CostProfile) -> np.ndarray:
-    """log(estimate / measured)"""
-    estimates = [kernel_times(row.load, row.device, row.precision, constants).latency[0] for row in rows]
-    return np.log(1e3 * np.array(estimates) / [row.milliseconds for row in rows])
+class Result(NamedTuple):
+    """A fitted profile, its lines of the manual's table, and the published rows with their errors when left out."""
+
+    profile: CostProfile
+    lines: list[str]
+    rows: list[Row]
+    unseen: np.ndarray
 
 
-def fit(rows: list[Row], prior: CostProfile, free: list[str], start: CostProfile | None = None) -> CostProfile:
-    def constants(logs: np.ndarray) -> CostProfile:
-        return replace(prior, **dict(zip(free, np.exp(logs).tolist(), strict=True)))
-
-    def residuals(logs: np.ndarray) -> np.ndarray:
-        missed = errors(rows, constants(logs))
-        # Sources disagree by up to a factor of two, so a far-off row must not pull with its square.
-        return np.concatenate([missed / (1 + (missed / 0.5) ** 2) ** 0.25, PULL * (logs - centre)])
-
-    centre, first = (np.log([getattr(each, name) for name in free]) for each in (prior, start or prior))
-    low, high = np.log([BOUNDS.get(name, (1e-3, 1e6)) for name in free]).T
-    return constants(least_squares(residuals, np.clip(first, low, high), bounds=(low, high), ftol=1e-3).x)
-
-
-def left_out(
-    rows: list[Row], key: Callable[[Row], str], prior: CostProfile, free: list[str], whole: CostProfile
-) -> np.ndarray:
-    """Each row's error under constants that were fitted without its whole group."""
-    found = np.zeros(len(rows))
-    for group in {key(row) for row in rows}:
-        held = [index for index, row in enumerate(rows) if key(row) == group]
-        constants = fit([row for row in rows if key(row) != group], prior, free, whole)
-        found[held] = errors([rows[index] for index in held], constants)
-    return found
-
-
-def with_range(constants: CostProfile, unseen: np.ndarray) -> CostProfile:
-    """The range that holds nine in ten of the left-out rows, and is never so narrow as to pretend."""
-    above, below = np.maximum(np.exp(np.quantile(unseen, [0.05, 0.95]) * [-1, 1]), 1.5)
-    squeeze = min((WIDEST_RANGE / (above * below)) ** 0.5, 1)
-    return replace(constants, range_below=below * squeeze, range_above=above * squeeze)
-
-
-def summary(label: str, missed: np.ndarray, constants: CostProfile) -> str:
+def line(label: str, missed: np.ndarray, low: float, high: float) -> str:
+    """`missed` is log(estimate / measured). The last column is the share of measurements within the two factors."""
     factors = np.exp(np.abs(missed))
-    inside = np.mean((missed <= np.log(constants.range_below)) & (-missed <= np.log(constants.range_above)))
+    inside = np.mean((missed <= np.log(low)) & (-missed <= np.log(high)))
     ninetieth = np.quantile(factors, 0.9, method="weibull")  # NumPy's default flatters a small sample
     return f"| {label} | {len(missed)} | {np.median(factors):.2f} | {ninetieth:.2f} | {inside:.0%} |"
 
 
+def fit_gpus(graphs: Graphs) -> Result:
+    latencies = published_rows("published.csv", graphs)
+    rows = latencies + token_rows()
+    split = len(latencies)
+    # No measured board of the newest process is held back by power, so the rows cannot tell the exponent.
+    fit = Fit(rows, AcceleratorProfile(), fixed=("process_exponent",))
+    by_architecture = fit.left_out(lambda row: row.architecture)
+    by_device = fit.left_out(lambda row: row.device.id)
+    profile = with_range(fit.whole, np.concatenate([by_architecture[:split], by_device[:split]]))
+    fitted = errors(rows, profile)
+    groups = {
+        "GPU, fitted": fitted[:split],
+        "GPU, each architecture left out": by_architecture[:split],
+        "GPU, each device left out": by_device[:split],
+        "Token rates, fitted": fitted[split:],
+        "Token rates, each device left out": by_device[split:],
+    }
+    lines = [line(label, missed, profile.range_below, profile.range_above) for label, missed in groups.items()]
+    return Result(profile, lines, latencies, by_device[:split])
+
+
+def fit_cpus(graphs: Graphs) -> Result:
+    here = local_rows(graphs)
+    published = published_rows("cpu_published.csv", graphs)
+    rows = here + published
+    split = len(here)
+    fit = Fit(rows, CpuProfile(), weights=[1] * split + [PUBLISHED_CPU_WEIGHT] * len(published))
+    by_device = fit.left_out(lambda row: row.device.id, keep="cpu")[split:]
+    by_architecture = fit.left_out(lambda row: row.architecture)[:split]
+    profile = with_range(fit.whole, by_device)
+    fitted = errors(rows, profile)
+    groups = {
+        "CPUs of others, fitted": fitted[split:],
+        "CPUs of others, each device left out": by_device,
+        "This CPU, fitted": fitted[:split],
+        "This CPU, each architecture left out": by_architecture,
+    }
+    lines = [line(label, missed, profile.range_below, profile.range_above) for label, missed in groups.items()]
+    lines.append(
+        line("Quantized over float, each architecture left out", ratio_errors(here, by_architecture), 1.5, 1.5)
+    )
+    for row, missed in zip(rows, fitted, strict=True):
+        if abs(missed) > np.log(1.6):
+            print(f"{row.label} on {row.device.id}: {np.exp(missed):.2f} times the {row.milliseconds} ms measured")
+    return Result(profile, lines, published, by_device)
+
+
 def plot(rows: list[Row], missed: np.ndarray) -> str:
     measured = np.array([row.milliseconds for row in rows])
+    classes = [each for each in DEVICE_CLASSES.values() if any(row.device.device_class is each for row in rows)]
     with charts.canvas(4.6, 6.4, left=0.95, top=0.35) as chart:
         ends = np.array([measured.min() / 2, measured.max() * 2])
         chart.axes.fill_between(ends, ends / 2, ends * 2, color=palette.LINE, alpha=0.15, linewidth=0)
         chart.axes.plot(ends, ends, color=palette.LINE, linewidth=1)
-        for index, device_class in enumerate(DEVICE_CLASSES.values()):
+        for index, device_class in enumerate(classes):
             own = np.array([row.device.device_class is device_class for row in rows])
             style = {"color": palette.SERIES[index], "markersize": 4, "alpha": 0.8, "label": device_class.title}
-            chart.axes.plot(measured[own], (measured * np.exp(missed))[own], "osD^"[index], **style)
+            chart.axes.plot(measured[own], (measured * np.exp(missed))[own], "osD^v"[index], **style)
         charts.set_scales(chart.axes, *(charts.Scale(name, units.duration, True) for name in ("measured", "estimated")))
         charts.legend(chart.axes, 4)
         return chart.svg()
@@ -101,35 +111,30 @@ def plot(rows: list[Row], missed: np.ndarray) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("graphs", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--time-cpu", action="store_true")
+    parser.add_argument("--only", choices=("gpu", "cpu"))
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
+    graphs = Graphs(arguments.folders, arguments.work)
     if arguments.time_cpu:
-        from calibration.cpu import time_cpu
-
-        time_cpu(arguments.graphs)
+        time_cpu(graphs)
+    fits = {"gpu": fit_gpus, "cpu": fit_cpus}
+    results = {name: fit(graphs) for name, fit in fits.items() if arguments.only in (None, name)}
+    saved = json.loads(FILE.read_text())
     table = ["| Rows | Count | Median factor | 90th percentile | Inside the range |", "|---|--:|--:|--:|--:|"]
-    saved, every_row, every_error = {}, [], []
-    for kind, file, prior, free in (
-        ("gpu", "published.csv", CostProfile(), GPU_FREE),
-        ("cpu", "cpu.csv", CPU_START, CPU_FREE),
-    ):
-        rows = read_rows(HERE / file, arguments.graphs)
-        whole = fit(rows, prior, free)
-        unseen = {"architecture": left_out(rows, lambda row: row.family, prior, free, whole)}
-        if kind == "gpu":
-            unseen["device"] = left_out(rows, lambda row: row.device.id, prior, free, whole)
-        whole = with_range(whole, np.concatenate(list(unseen.values())))
-        table.append(summary(f"{kind.upper()}, fitted", errors(rows, whole), whole))
-        table += [summary(f"{kind.upper()}, each {name} left out", missed, whole) for name, missed in unseen.items()]
-        saved[kind] = {name: float(f"{value:.4g}") for name, value in asdict(whole).items()}
-        every_row += rows
-        every_error.append(list(unseen.values())[-1])
-    print(json.dumps(saved), *table, sep="\n")
+    for name, result in results.items():
+        saved[name]["constants"] = {key: float(f"{value:.4g}") for key, value in asdict(result.profile).items()}
+        print(json.dumps(saved[name]["constants"]))
+        table += result.lines
+    print(*table, sep="\n")
     if arguments.write:
         FILE.write_text(json.dumps(saved, indent=1) + "\n")
-        (DOCS / "images/calibration.svg").write_text(plot(every_row, np.concatenate(every_error)))
+    if arguments.write and not arguments.only:
+        rows = [row for result in results.values() for row in result.rows]
+        unseen = np.concatenate([result.unseen for result in results.values()])
+        (DOCS / "images/calibration.svg").write_text(plot(rows, unseen))
         fill("calibration", "\n".join(table))
 
 

@@ -18,6 +18,9 @@ from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.shapes.bind import Binding
 
 Kind = Literal["convolution", "depthwise", "matrix", "attention", "other"]
+Method = Literal["blocked", "float", "integer", "unpacked_integer", "packed", "packed_integer"]
+"""How a CPU computes a kernel. `blocked` is a float convolution in a layout made for vectors, `unpacked_integer` is
+ConvInteger, which prepares nothing ahead, and the last two are products with weights in blocks."""
 
 _WIDE = 1024
 """Stands for channels or a depth that tensor cores need not round up."""
@@ -54,6 +57,13 @@ class Kernel:
     """A 3×3 convolution of stride 1, which has a cheaper algorithm."""
     live: int
     """Activation elements that are held while it runs, caches aside."""
+    method: Method = "float"
+    """This and the rest are set only for a CPU."""
+    unsigned_weights: bool = False
+    conversions: int = 0
+    """Launches that quantize or dequantize for it."""
+    converted: int = 0
+    """The elements of those."""
 
 
 class _Geometry(NamedTuple):
@@ -72,13 +82,17 @@ def find_kernels(view: View, binding: Binding, blocks: list[Block], caches: set[
     groups = fused_groups(view, binding, blocks)
     kernels = []
     for group, live in zip(groups, _live_elements(view, binding, groups, caches), strict=True):
-        kernel = _describe(view, binding, group, live)
-        projecting = next((layer.node for layer in group if layer.family == "attention" and layer.weights), None)
-        if projecting and binding.work(projecting).macs:
-            kernels += _split_attention(kernel, binding, projecting)
-        else:
-            kernels.append(kernel)
+        kernels += describe_kernels(view, binding, group, live)
     return kernels
+
+
+def describe_kernels(view: View, binding: Binding, group: list[Layer], live: int) -> list[Kernel]:
+    """The kernel of a fused group, or two for an attention that holds its own projections."""
+    kernel = _describe(view, binding, group, live)
+    projecting = next((layer.node for layer in group if layer.family == "attention" and layer.weights), None)
+    if projecting and binding.work(projecting).macs:
+        return _split_attention(kernel, binding, projecting)
+    return [kernel]
 
 
 def _live_elements(view: View, binding: Binding, groups: list[list[Layer]], caches: set[str]) -> list[int]:

@@ -1,4 +1,4 @@
-"""Analyse, compare, simulate and quantize models, as the commands do."""
+"""Analyse, compare, simulate, quantize and time models, as the commands do."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from autodoc_gen.config.own_files import own_files
 from autodoc_gen.config.sidecar import Sidecar, read_sidecar
 from autodoc_gen.config.validation import validated
 from autodoc_gen.errors import AutodocError
+from autodoc_gen.evaluation import benchmark as timing
 from autodoc_gen.evaluation.compare.comparison import Side, compare
 from autodoc_gen.evaluation.deployed import evaluated_report
 from autodoc_gen.evaluation.search import quantize as search
@@ -19,6 +20,7 @@ from autodoc_gen.graph.io.load import Source
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.opening import open_guarded
 from autodoc_gen.report.comparison import Comparison
+from autodoc_gen.report.measurements import Measurement
 from autodoc_gen.report.quantized import Quantized, Recipe
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Simulation
@@ -40,6 +42,7 @@ def inspect_model(
     class_names: Sequence[str] = (),
     hardware: str | Sequence[str] = "auto",
     precision: str | None = None,
+    threads: int | None = None,
     devices: Mapping[str, Mapping[str, Any]] | None = None,
     ignore_risks: Sequence[str] = (),
     risk_thresholds: Mapping[str, float | str] | None = None,
@@ -53,6 +56,7 @@ def inspect_model(
         "inputs": inputs,
         "hardware": hardware,
         "precision": precision,
+        "threads": threads,
         "devices": devices,
         "ignore_risks": ignore_risks,
         "risk_thresholds": risk_thresholds,
@@ -73,6 +77,7 @@ def compare_models(
     inputs: FilePath | None = None,
     hardware: str = "auto",
     precision: str | None = None,
+    threads: int | None = None,
     sidecar: bool = True,
 ) -> Comparison:
     """How each of the other models differs from the base. With samples, all are run and their results compared."""
@@ -84,6 +89,7 @@ def compare_models(
         "inputs": inputs,
         "hardware": hardware,
         "precision": precision,
+        "threads": threads,
     }
     listed: list[Source] = []
     for other in others:
@@ -183,16 +189,36 @@ def quantize(
     return search.quantize(analysis, request, Path(output))
 
 
+def benchmark(
+    model: FilePath,
+    *,
+    provider: str = "cpu",
+    threads: int | None = None,
+    label: str | None = None,
+    save: bool = True,
+    batch_size: int | None = None,
+    dims: Mapping[str, int] | None = None,
+    input_shapes: Mapping[str, Sequence[int] | str] | None = None,
+    inputs: FilePath | None = None,
+    sidecar: bool = True,
+) -> Measurement:
+    """Time a model's file on this machine. Unless `save` is false, the record is added to those beside it."""
+    if not isinstance(model, str | os.PathLike):
+        raise AutodocError("a measurement belongs to a file. Save the model, and give its path.")
+    request = validated(timing.BenchmarkRequest, {"provider": provider, "threads": threads, "label": label})
+    given = {"batch_size": batch_size, "dims": dims, "input_shapes": input_shapes, "inputs": inputs}
+    analysis = _analyse(model, given, sidecar)
+    return timing.benchmark(analysis, request, analysis.options.measurements if save else None)
+
+
 def _analyse(model: Source, given: Mapping[str, Any], use_sidecar: bool, output: Path | None = None) -> Analysis:
     """As the command does: the sidecar beside a file applies, and the arguments overrule it."""
     if isinstance(arrays := given.get("samples"), Mapping):
         if not arrays:
             raise AutodocError("samples: the dict is empty. Give an array for each input.")
         given = {**given, "samples": None, "sample_arrays": dict(arrays)}
-    if output and isinstance(model, str | os.PathLike):
-        guard_outputs([output], own_files(Path(model)))
-    if use_sidecar and isinstance(model, str | os.PathLike):
-        options = model_options(NO_SITE, read_sidecar(Path(model)), Path(model).parent)
-    else:
-        options = model_options(NO_SITE, Sidecar(), Path())
+    path = Path(model) if isinstance(model, str | os.PathLike) else None
+    if output and path:
+        guard_outputs([output], own_files(path))
+    options = model_options(NO_SITE, read_sidecar(path) if path and use_sidecar else Sidecar(), path)
     return open_guarded(model, overruled(options, given), [output])

@@ -27,7 +27,7 @@ from autodoc_gen.catalog.workers import Pool
 from autodoc_gen.config.options import Options
 from autodoc_gen.config.overrides import model_options
 from autodoc_gen.config.settings import Settings
-from autodoc_gen.devices.table import all_devices, check_devices, find_device
+from autodoc_gen.devices.table import all_devices, check_devices, find_device, shown_devices
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.markup.text import printable
@@ -111,7 +111,7 @@ class _Build:
             return Failed(listing, self._public(found.error))
         file = found.file
         try:
-            options = model_options(self.settings, listing.sidecar, file.parent)
+            options = model_options(self.settings, listing.sidecar, file)
             if listing.sidecar.source and not os.path.lexists(file):
                 file = hub.fetch(listing.sidecar.source, self._hub_external_files)
             return self._recall(listing, options, file) or self._analyse_afresh(listing, options, file, place)
@@ -164,7 +164,7 @@ class _Build:
 
     def _findings_key(self, listing: Listing, options: Options, reads: Sequence[Path]) -> str:
         # Files count by their content, so that the cache still holds in another checkout.
-        asked = options.model_dump(mode="json", exclude={"inputs", "samples"})
+        asked = options.model_dump(mode="json", exclude={"inputs", "samples", "measurements"})
         contents = [self.cache.digest(path) for path in reads]
         return self.cache.key("findings", listing.path, contents, asked)
 
@@ -246,8 +246,9 @@ class _Build:
 
     def _catalog_page(self, rows: list[CatalogModel]) -> Pages:
         known = all_devices(self.settings.devices)
+        shown = shown_devices(self.settings.devices)
         on_cards = [find_device(name, known) for name in self.settings.hardware]
-        devices = {device.id: device.name.removeprefix("NVIDIA ") for device in (*on_cards, *known.values())}
+        devices = {device.id: device.name.removeprefix("NVIDIA ") for device in (*on_cards, *shown.values())}
         folder = self.settings.models_dir.name
         key = self.cache.key("catalog", [row.model_dump_json() for row in rows], folder, devices, self.appearance)
         job = jobs.RenderCatalog(rows, self.site, folder, devices)
@@ -296,8 +297,8 @@ class _Build:
 
 
 def _files_read(file: Path, external: Iterable[str], options: Options) -> tuple[Path, ...]:
-    example = [options.inputs] if options.inputs else []
-    return (file, *(locate(file, name) for name in external), *example)
+    beside = filter(None, (options.inputs, options.measurements))
+    return (file, *(locate(file, name) for name in external), *beside)
 
 
 def _catalog_rows(outcomes: list[Rendered | Failed], groups: list[Group]) -> list[CatalogModel]:

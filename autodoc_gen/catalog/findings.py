@@ -3,7 +3,7 @@
 from collections import Counter
 
 from autodoc_gen.catalog.stages import Analysed, Findings, Group, TrialData
-from autodoc_gen.devices.table import all_devices
+from autodoc_gen.devices.table import shown_devices
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.compare.comparison import Side, compare
 from autodoc_gen.evaluation.deployed import evaluate
@@ -15,9 +15,11 @@ from autodoc_gen.llm.digest import digest
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.quantization.describe import profile
+from autodoc_gen.render.tables.measurements import runtime_text
 from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.evaluation import Evaluation
+from autodoc_gen.report.measurements import latest
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.simulation import Lab
@@ -44,12 +46,12 @@ def findings_of(analysis: Analysis) -> Findings:
 def for_site(analysis: Analysis) -> SiteData:
     """A card's data, with what the model's other pages need."""
     chosen = analysis.hardware.devices
-    devices = all_devices(analysis.options.devices) | {device.id: device for device in chosen}
+    devices = shown_devices(analysis.options.devices) | {device.id: device for device in chosen}
     profiles = {layer.record.name: profile(layer) for layer in analysis.decoded_layers}
     return SiteData(
         **dict(for_card(analysis)),
         weights={name: found for name, found in profiles.items() if found},
-        hardware=survey(analysis.workload, chosen[0], devices.values(), analysis.options.precision),
+        hardware=survey(analysis.workload, chosen[0], devices.values(), analysis.options.precision, analysis.runtimes),
     )
 
 
@@ -90,7 +92,7 @@ def _catalog_row(data: SiteData) -> CatalogModel:
     latencies = {}
     for device in data.hardware.devices:
         milliseconds, _, _, bottleneck = device.at(data.hardware.choice)[at_own_batch]
-        latencies[device.id] = None if bottleneck == "vram" else milliseconds
+        latencies[device.id] = None if bottleneck == "vram" or device.support.holds_back else milliseconds
     return CatalogModel(
         slug="",
         path=report.metadata.path,
@@ -106,6 +108,12 @@ def _catalog_row(data: SiteData) -> CatalogModel:
         input_shapes=dict(list(report.assumptions.input_shapes.items())[:_MOST_SHAPES]),
         risks=dict(Counter(signal.severity for signal in report.risk_signals)),
         latency_ms=latencies,
+        held_back={device.id: device.support.label for device in data.hardware.devices if device.support.holds_back},
+        measured_ms={
+            f"{each.label} ({runtime_text(each)})": each.median_ms
+            for each in latest(report.measurements)
+            if each.input_shapes == report.assumptions.input_shapes
+        },
     )
 
 

@@ -95,6 +95,7 @@ def hardware_flags(command: F) -> F:
     precisions = "fp32, tf32, fp16, bf16, fp8 or int8. Default: the model's own."
     for flag in (
         click.option("--config-file", "-f", type=FILE, help="Start from the settings of this mkdocs.yml."),
+        click.option("--threads", type=click.IntRange(min=1), metavar="N", help="For a CPU. Default: all its cores."),
         click.option("--precision", metavar="TYPE", help=precisions),
         click.option(
             "--hardware", multiple=True, metavar="ID|auto", help="A device; repeat it to compare. Default: auto."

@@ -52,7 +52,11 @@ def _limits(report: Report, budgets: Budgets) -> Iterator[Outcome]:
         (memory, budgets.max_vram),
         (latency, budgets.max_latency),
     ):
-        if limit is not None:
+        if limit is not None and figure is latency and estimate.support.holds_back:
+            yield Outcome(
+                check=figure.name, passed=False, text=f"it {estimate.support.label}: {estimate.support.reason}"
+            )
+        elif limit is not None:
             yield _within(figure, limit)
     limits_the_device = budgets.max_latency or budgets.max_vram
     if limits_the_device and estimate.fits_in_vram is False:

@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from autodoc_gen.cli.benchmark import benchmark
 from autodoc_gen.cli.check import check
 from autodoc_gen.cli.compare import compare
 from autodoc_gen.cli.generate import generate
@@ -85,7 +86,7 @@ def cli() -> None:
     """
 
 
-for command in (inspect, graph, ops, compare, simulate, quantize, check, generate, init):
+for command in (inspect, graph, ops, compare, simulate, quantize, benchmark, check, generate, init):
     cli.add_command(command)
 
 

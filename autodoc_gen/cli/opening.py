@@ -64,7 +64,7 @@ def analyse(model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None
     guard(outputs, [model], flags)
     log.info("Reading %s", model)
     sidecar = sidecar_of(model, flags)
-    options = model_options(site_settings(flags.get("config_file")), sidecar, model.parent)
+    options = model_options(site_settings(flags.get("config_file")), sidecar, model)
     # Joined, so that repeating the flag and listing names with commas are one and the same.
     options = overruled(options, {**flags, "hardware": ",".join(flags.get("hardware", ())) or None})
     file = _from_hub(sidecar.source) if sidecar.source and not model.exists() else model
@@ -73,7 +73,7 @@ def analyse(model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None
     shapes = analysis.binder.input_shapes(analysis.binding)
     log.debug("%d nodes, bound to %s", len(analysis.view.flow.nodes), ", ".join(shapes))
     makes_estimates = "hardware" in flags
-    notices = [*analysis.notices, *(analysis.hardware.notices if makes_estimates else ())]
+    notices = analysis.report.notices if makes_estimates else analysis.notices
     click.get_current_context().call_on_close(lambda: warn(model, notices))  # after the output, where they are seen
     return analysis
 

@@ -46,6 +46,8 @@ class Options(Strict):
     input_shapes: dict[str, GivenShape] = {}
     inputs: Path | None = None
     samples: Path | None = None
+    measurements: Path | None = None
+    """The file that `benchmark` writes, which need not exist."""
     sample_arrays: dict[str, Any] | None = None
     """Samples that are given in memory, in place of the file."""
     class_names: ClassNames = ()
@@ -59,6 +61,7 @@ class Options(Strict):
     ignore_risks: RiskIds = ()
     risk_thresholds: Thresholds = Thresholds()
     hardware: Annotated[Words, Field(min_length=1)] = ("auto",)
+    threads: Positive | None = None
     precision: PrecisionName | None = None
     devices: dict[str, dict[str, Any]] = {}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from autodoc_gen.config.class_names import read_class_names
+from autodoc_gen.config.measurement_file import measurement_file
 from autodoc_gen.config.options import Options, Thresholds
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar, path_from
@@ -15,14 +16,16 @@ NO_SITE = Settings(hardware=("auto",))
 _SIZE_OPTIONS = {"batch_size", "dims", "input_shapes", "inputs"}
 
 
-def model_options(site: Settings, sidecar: Sidecar, folder: Path) -> Options:
-    """The options of a model in `folder`, from the site's settings and its sidecar."""
+def model_options(site: Settings, sidecar: Sidecar, model: Path | None) -> Options:
+    """The options of a model, from the site's settings and the files beside it. One in memory has no path."""
+    folder = model.parent if model else Path()
     return Options(
         dims=sidecar.dims,
         input_shapes=sidecar.input_shapes,
         inputs=path_from(folder, sidecar.inputs),
         samples=path_from(folder, sidecar.samples),
         class_names=read_class_names(sidecar.class_names, folder),
+        measurements=measurement_file(model) if model and model.name else None,
         task=sidecar.task,
         ports=sidecar.ports,
         shared_batch_size=site.batch_size,

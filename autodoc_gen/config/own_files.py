@@ -5,6 +5,7 @@ from pathlib import Path
 
 from autodoc_gen.config.class_names import names_file
 from autodoc_gen.config.folder import PROSE_ENDINGS, SIDECAR_ENDINGS, Folder
+from autodoc_gen.config.measurement_file import measurement_file
 from autodoc_gen.config.sidecar import path_from, read_sidecar
 from autodoc_gen.config.text_files import skim_text
 from autodoc_gen.errors import AutodocError
@@ -19,6 +20,7 @@ def own_files(model: Path, *, with_baseline: bool = True) -> list[Path]:
     sidecars = [path for path in folder.beside(model, SIDECAR_ENDINGS) if path.is_file()]
     # The model itself names its data files, but a damaged one cannot be asked.
     data = [model.parent / f"{model.name}{ending}" for ending in _USUAL_DATA_ENDINGS]
+    measurements = [measurement_file(model)] if model.name else []
     try:
         sidecar = read_sidecar(model, folder)
         names = [sidecar.inputs, sidecar.samples, names_file(sidecar.class_names)]
@@ -27,4 +29,4 @@ def own_files(model: Path, *, with_baseline: bool = True) -> list[Path]:
     except AutodocError:  # the mistake is reported when it is used; until it is mended, spare all that it mentions
         names = [name for path in sidecars for name in _FILE_NAME.findall(skim_text(path))]
     named = [path for name in names if (path := path_from(model.parent, name))]
-    return [model, *data, *sidecars, *folder.beside(model, PROSE_ENDINGS), *named]
+    return [model, *data, *measurements, *sidecars, *folder.beside(model, PROSE_ENDINGS), *named]

@@ -15,7 +15,18 @@ from autodoc_gen.config.validation import Strict, validated
 from autodoc_gen.config.values import Positive, Size, Words
 from autodoc_gen.errors import AutodocError
 
-_CARD_DEVICES = ("a100-80gb", "h100", "l4", "t4", "rtx4090", "rtx3060", "jetson-agx-orin-64gb", "jetson-orin-nano-8gb")
+_CARD_DEVICES = (
+    "a100-80gb",
+    "h100",
+    "l4",
+    "t4",
+    "rtx4090",
+    "rtx3060",
+    "jetson-agx-orin-64gb",
+    "jetson-orin-nano-8gb",
+    "xeon-8573c",
+    "rpi5",
+)
 
 
 def _inside_site(folder: str) -> str:

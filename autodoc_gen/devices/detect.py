@@ -12,8 +12,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from autodoc_gen.devices.cpus import Simd, cpu
 from autodoc_gen.devices.device import Device
-from autodoc_gen.devices.table import all_devices, built_in, cpu, editions, find_device, is_other_board, rows
+from autodoc_gen.devices.table import all_devices, built_in, editions, find_device, is_other_board, rows
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.report.units import plural
 from autodoc_gen.system.machine import memory_share, usable_cores
@@ -41,7 +42,9 @@ class _Gpu(NamedTuple):
     problem: str = ""
 
 
-def choose_devices(names: Iterable[str], own: Mapping[str, Mapping[str, Any]]) -> ChosenDevices:
+def choose_devices(
+    names: Iterable[str], own: Mapping[str, Mapping[str, Any]], threads: int | None = None
+) -> ChosenDevices:
     """The devices of these names, among the built-in ones and the user's own. `auto` is this machine's."""
     known = all_devices(own)
     chosen = {}
@@ -54,7 +57,13 @@ def choose_devices(names: Iterable[str], own: Mapping[str, Mapping[str, Any]]) -
             device = find_device(name, known)
             if is_other_board(name, device):
                 notices.append(f"The estimate for '{name}' has the figures of the SXM board, which is a little faster.")
-        chosen[device.name] = device
+        if threads and device.device_class.takes_threads and threads > device.units:
+            notices.append(
+                f"{device.name} has {plural(round(device.units), 'fast core')}, so more threads add nothing."
+            )
+        chosen[device.name] = device.with_threads(threads)
+    if threads and not any(device.device_class.takes_threads for device in chosen.values()):
+        raise AutodocError("--threads is for a CPU, and none is among the devices. Name one with --hardware.")
     return ChosenDevices(list(chosen.values()), notices)
 
 
@@ -172,24 +181,39 @@ def _listed_jetson(tree: str) -> Device | None:
     return built_in()[(same_mode or ids)[0]]
 
 
+def _cpu_info() -> dict[str, str]:
+    return dict(re.findall(r"^([\w ]+?)\s*: (.*)$", _read(CPU_INFO), re.MULTILINE))
+
+
+def cpu_name() -> str:
+    """This machine's processor or, where it names none as on a Raspberry Pi, its board."""
+    info = _cpu_info()
+    return info.get("model name") or info.get("Model") or platform.machine() or "CPU"
+
+
+def gpu_name() -> str:
+    """This machine's first NVIDIA GPU, or nothing."""
+    return _ask_smi().name
+
+
 def this_cpu() -> Device:
     """The cores that this process may use, with the vector width that their instruction sets give."""
-    info = dict(re.findall(r"^([\w ]+?)\s*: (.*)$", _read(CPU_INFO), re.MULTILINE))
+    info = _cpu_info()
     flags = set(info.get("flags", info.get("Features", "")).split())
     cores = max(usable_cores() * int(info.get("cpu cores") or 1) // int(info.get("siblings") or 1), 1)
     has_dot_product = bool(flags & {"avx512_vnni", "avx_vnni", "asimddp"})
     generic = built_in()["cpu"]
     return cpu(
-        f"{info.get('model name') or platform.machine() or 'CPU'} ({plural(cores, 'core')})",
+        f"{cpu_name()} ({plural(cores, 'core')})",
         cores=cores,
         mhz=generic.boost_mhz,  # the clock that the kernel shows swings with load, and reports must be repeatable
-        lanes=_float_lanes(flags),
-        int8_gain=4 if has_dot_product else 2,
+        simd=_simd(flags),
+        has_int8_dot=has_dot_product,
         memory_gb=round((memory_share(1) or 0) / 2**30) or generic.memory_gb,
     )
 
 
-def _float_lanes(flags: set[str]) -> int:
+def _simd(flags: set[str]) -> Simd:
     if "avx512f" in flags:
-        return 16
-    return 4 if platform.machine().lower() in ("arm64", "aarch64") else 8
+        return "avx512"
+    return "neon" if platform.machine().lower() in ("arm64", "aarch64") else "avx2"

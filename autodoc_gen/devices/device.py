@@ -1,12 +1,14 @@
 """One device's published figures."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
-from autodoc_gen.config.precision import BITS, Precision
+from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
 from autodoc_gen.config.validation import Strict
+from autodoc_gen.config.values import Bytes
 from autodoc_gen.devices.classes import DEVICE_CLASSES, DeviceClass
+from autodoc_gen.report.units import plural
 
 _NEXT_BEST: dict[Precision, Precision] = {"int8": "fp16", "fp8": "fp16", "bf16": "fp16", "fp16": "fp32", "tf32": "fp32"}
 
@@ -24,7 +26,6 @@ _NANOMETRES = {
     "blackwell": 4,
 }
 _UNKNOWN_NANOMETRES = 7
-_FLOPS_PER_UNIT_AND_CLOCK = 256
 
 
 def _known_class(name: str) -> str:
@@ -40,14 +41,21 @@ class Device(Strict):
     name: str
     """As pages show it."""
     family: Annotated[str, AfterValidator(_known_class)] = "datacenter"
-    """Its class, which chooses the cost model and the runtime overhead: `datacenter`, `consumer`, `jetson` or `cpu`."""
+    """Its class, which chooses the cost profile: `datacenter`, `consumer`, `jetson`, `cpu`, `npu` or `mcu`."""
     architecture: str = ""
     """NVIDIA's name for it, such as `ampere`. Older ones draw more power, and start kernels more slowly."""
     memory_gb: Amount
-    bandwidth_gbs: Amount
-    """Of the memory, in GB/s."""
-    fp32_tflops: Amount
-    """Peaks are dense, with a multiply-add as two operations. Leave out what the device lacks."""
+    """Or give `memory`, with a unit, such as `256 kB`."""
+    flash: Bytes | None = None
+    """Where weights are kept apart from that memory, as on a microcontroller, such as `1 MB`."""
+    overhead: Bytes | None = None
+    """The memory that the runtime takes. By default, its class's."""
+    launch_us: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """The fixed cost of each kernel on a GPU, NPU or microcontroller. By default, its class's."""
+    bandwidth_gbs: Amount | None = None
+    """Of the memory, in GB/s. An NPU or a microcontroller may leave it out."""
+    fp32_tflops: Amount | None = None
+    """Peaks are dense, with a multiply-add as two operations. Give at least one, and leave out what it lacks."""
     tf32_tflops: Amount | None = None
     fp16_tflops: Amount | None = None
     fp16_acc16_tflops: Amount | None = None
@@ -57,10 +65,64 @@ class Device(Strict):
     int8_tops: Amount | None = None
     sm_count: Amount | None = None
     """Multiprocessors, or a CPU's cores. By default, what the fp32 peak suggests."""
+    simd: Literal["avx2", "avx512", "neon"] = "avx2"
+    """A CPU's vector instructions."""
     boost_mhz: Amount = 1500
     l2_mb: Amount = 4
     tdp_w: Amount | None = None
     """Without it, power is no limit."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _memory_with_a_unit(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or "memory" not in data:
+            return data
+        others = {key: value for key, value in data.items() if key != "memory"}
+        return others | {"memory_gb": TypeAdapter(Bytes).validate_python(data["memory"]) / 1e9}
+
+    @model_validator(mode="after")
+    def _has_what_its_class_needs(self) -> Self:
+        if not self.device_class.assumed_bandwidth_gbs:
+            for key, value in (("bandwidth_gbs", self.bandwidth_gbs), ("fp32_tflops", self.fp32_tflops)):
+                if value is None:
+                    raise ValueError(f"{key} is required, unless family is npu or mcu")
+        if not any(map(self.peak, PRECISIONS)):
+            raise ValueError("give a peak, such as fp32_tflops or int8_tops")
+        return self
+
+    @property
+    def bandwidth(self) -> float:
+        """In bytes a second."""
+        return 1e9 * (self.bandwidth_gbs or self.device_class.assumed_bandwidth_gbs or 0)
+
+    @property
+    def overhead_bytes(self) -> int:
+        """The memory that the runtime takes."""
+        return self.device_class.overhead_bytes if self.overhead is None else self.overhead
+
+    @property
+    def plain_peak(self) -> float:
+        """Operations a second without a matrix unit. Where it has no fp32, a quarter of its least peak is assumed."""
+        return self.peak("fp32") or min(filter(None, map(self.peak, PRECISIONS))) / 4
+
+    @property
+    def has_blocked_layout(self) -> bool:
+        """Whether ONNX Runtime lays this CPU's float convolutions out for its vectors."""
+        return self.simd != "neon"
+
+    @property
+    def has_int8_dot(self) -> bool:
+        """Whether this CPU multiplies and adds bytes in one instruction, as with VNNI."""
+        return (self.peak("int8") or 0) > 3 * self.plain_peak
+
+    def with_threads(self, threads: int | None) -> Self:
+        """A CPU of which only so many cores are used. Threads beyond its cores add nothing."""
+        if not threads or not self.device_class.takes_threads:
+            return self
+        share = min(threads / self.units, 1)
+        peaks = {key: value * share for key, value in self if key.endswith(("_tflops", "_tops")) and value}
+        name = f"{self.name}, {plural(threads, 'thread')}"
+        return self.model_copy(update={**peaks, "sm_count": self.units * share, "name": name})
 
     @property
     def device_class(self) -> DeviceClass:
@@ -79,10 +141,15 @@ class Device(Strict):
         }[precision]
         return tera * 1e12 if tera else None
 
-    def runs_as(self, precision: Precision) -> Precision:
-        """The precision that is really used: a runtime falls back where one is missing, or slower than a wider one."""
+    def runs_as(self, precision: Precision, *, is_own: bool = False) -> Precision:
+        """The precision that is really used: a runtime falls back where one is missing, or slower than a wider one.
+
+        Where a model's own precision is fp32, runtimes use tf32 by default. A device without fp32 has its widest.
+        """
         if precision == "fp32":
-            return precision
+            if is_own and self.tf32_tflops:
+                return self.runs_as("tf32")
+            return next(each for each in PRECISIONS if self.peak(each))
         wider = self.runs_as(_NEXT_BEST[precision])
         is_as_fast = (self.peak(precision) or 0) >= 0.99 * (self.peak(wider) or 0)
         return precision if is_as_fast else wider
@@ -92,13 +159,14 @@ class Device(Strict):
         if precision == "fp32" or not self.device_class.may_have_tensor_cores:
             return False
         # Plain cores at most double their rate with each halving of the width.
-        most_without = 1.1e12 * self.fp32_tflops * 32 / BITS[precision]
+        most_without = 1.1 * self.plain_peak * 32 / BITS[precision]
         return bool(self.tf32_tflops) or (self.peak(precision) or 0) > most_without
 
     @property
     def units(self) -> float:
         """Its multiprocessors or cores."""
-        return self.sm_count or max(self.fp32_tflops * 1e6 / (_FLOPS_PER_UNIT_AND_CLOCK * self.boost_mhz), 1)
+        per_unit = self.device_class.flops_per_unit_and_clock
+        return self.sm_count or max(self.plain_peak / (per_unit * self.boost_mhz * 1e6), 1)
 
     @property
     def half_accumulation_gain(self) -> float:

@@ -9,29 +9,13 @@ from typing import Any, NamedTuple
 
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.validation import validated
+from autodoc_gen.devices.cpus import cpu, listed_cpu
 from autodoc_gen.devices.device import Device
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 
 _FILLER = re.compile(r"nvidia|geforce|tesla|jetson|[\W_]")
 _SIZE = re.compile(r"\b(\d+) ?g(?:i?b)?\b|(?<=\d)[- ](\d{1,3})$")
 _BOARD = re.compile(r"(sxm|pcie)\d?")
-
-
-def cpu(name: str, cores: int, mhz: float, lanes: int, int8_gain: int, memory_gb: float) -> Device:
-    """A CPU with two fused multiply-add units a core, each of `lanes` floats."""
-    tflops = cores * mhz * lanes * 4 / 1e6
-    return Device(
-        id="cpu",
-        name=name,
-        family="cpu",
-        memory_gb=memory_gb,
-        bandwidth_gbs=min(20 * cores, 40 + 3 * cores),  # one core cannot fill the memory bus, and a few can
-        fp32_tflops=tflops,
-        int8_tops=tflops * int8_gain,
-        sm_count=cores,
-        boost_mhz=mhz,
-        l2_mb=16,
-    )
 
 
 @functools.cache
@@ -68,8 +52,14 @@ def is_other_board(name: str, device: Device) -> bool:
 def built_in() -> dict[str, Device]:
     """The table's devices and a generic CPU, by id."""
     listed = [_from_row(row) for row in rows()]
-    generic = cpu("Generic CPU (2 cores, AVX2)", cores=2, mhz=3000, lanes=8, int8_gain=2, memory_gb=16)
-    return {device.id: device for device in (*listed, generic)}
+    generic = cpu("Generic CPU (2 cores, AVX2)", cores=2, mhz=3000, simd="avx2", has_int8_dot=False, memory_gb=16)
+    return {device.id: device for device in (*listed, *map(listed_cpu, _read("cpus.csv")), generic)}
+
+
+def shown_devices(own: Mapping[str, Mapping[str, Any]]) -> dict[str, Device]:
+    """Those that pages list. The other CPUs are known by their ids, for the measurements that were made on them."""
+    hidden = {row["id"] for row in _read("cpus.csv") if row["listed"] != "yes"} - own.keys()
+    return {key: device for key, device in all_devices(own).items() if key not in hidden}
 
 
 def _from_row(row: dict[str, str]) -> Device:

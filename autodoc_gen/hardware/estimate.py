@@ -1,16 +1,19 @@
 """Latency, memory and bottleneck of one model on one device."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from autodoc_gen.config.precision import BITS, Precision
+from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
 from autodoc_gen.devices.device import Device
-from autodoc_gen.hardware.cost import KernelColumns, kernel_times
+from autodoc_gen.hardware.cost import kernel_times
+from autodoc_gen.hardware.kernel_columns import KernelColumns
 from autodoc_gen.hardware.profile import fitted_profile
+from autodoc_gen.hardware.support import Runtimes, support_on
 from autodoc_gen.hardware.workload import Workload
-from autodoc_gen.report.hardware import Bottleneck, HardwareEstimate, Vram
+from autodoc_gen.report import units
+from autodoc_gen.report.hardware import Bottleneck, DeviceSupport, HardwareEstimate, Vram
 
 _LEAST_SHARE = 0.01
 """A precision with less of the arithmetic than this is not worth naming."""
@@ -25,13 +28,19 @@ class Deployment:
         self.precision = precision
         self.profile = fitted_profile(device)
         self.scales = [batch / workload.batch for batch in batches] if workload.batch else [1] * len(batches)
-        self.times = kernel_times(workload.call, device, precision, self.profile, self.scales)
+        self.calls = workload.on(device)
+        self.times = kernel_times(self.calls.call, device, precision, self.profile, self.scales)
         self.vram = Vram(
             weights=self._weight_bytes(),
-            activations=int((workload.call.live * self.times.element_bytes).max(initial=0)),
+            activations=self._activation_bytes(),
             kv_cache=self._cache_bytes(),
-            runtime_overhead=device.device_class.overhead_bytes,
+            runtime_overhead=device.overhead_bytes,
         )
+
+    def _activation_bytes(self) -> int:
+        kernels = self.workload.fused.call
+        widths = np.array([BITS[self.device.runs_as(each)] / 8 for each in PRECISIONS])
+        return int((kernels.live * widths[kernels.precision_index(self.precision)]).max(initial=0))
 
     def _weight_bytes(self) -> int:
         total = self.workload.packed_bytes
@@ -47,24 +56,44 @@ class Deployment:
         bits = max(BITS[self.device.runs_as(self.precision)], 16) if self.precision else cache.bits
         return cache.elements * bits // 8
 
+    @property
+    def _fixed_bytes(self) -> int:
+        return self.vram.runtime_overhead + (self.vram.weights if self.device.flash is None else 0)
+
+    @property
+    def _overflows_flash(self) -> bool:
+        return self.device.flash is not None and self.vram.weights > self.device.flash
+
     def gigabytes(self, row: int) -> float:
         """The memory that it needs."""
-        fixed = self.vram.weights + self.vram.runtime_overhead
-        return (fixed + self.scales[row] * (self.vram.activations + self.vram.kv_cache)) / 1e9
+        return (self._fixed_bytes + self.scales[row] * (self.vram.activations + self.vram.kv_cache)) / 1e9
 
     def fits(self, row: int) -> bool:
         """Whether the device has that much."""
-        return self.gigabytes(row) <= self.device.memory_gb
+        return self.gigabytes(row) <= self.device.memory_gb and not self._overflows_flash
 
     def max_batch(self) -> int | None:
         """The largest batch that fits: 0 if none does, and None where that is not known."""
-        room = 1e9 * (self.device.memory_gb - (self.vram.weights + self.vram.runtime_overhead) / 1e9)
-        if room <= 0:
+        room = 1e9 * self.device.memory_gb - self._fixed_bytes
+        if room <= 0 or self._overflows_flash:
             return 0
         growing = self.vram.activations + self.vram.kv_cache
         if not (growing and self.workload.memory_complete):
             return None
         return int(room * self.workload.batch / growing)
+
+    def notes(self) -> Iterator[str]:
+        """What else a reader must know of this estimate."""
+        if self._overflows_flash:
+            weights = units.size(self.vram.weights)
+            yield f"Its {weights} of weights do not fit the {units.size(self.device.flash)} of flash."
+        products = [kernel for kernel in self.calls.call.kernels if kernel.macs and kernel.weights]
+        unfused = [kernel for kernel in products if kernel.method == "float" and kernel.conversions]
+        if unfused and self.precision is None:
+            yield (
+                f"On {self.device.name}, ONNX Runtime is likely to run {len(unfused)} of its {len(products)} layers "
+                "with weights in float, with conversions on top."
+            )
 
     def bottleneck(self, row: int) -> Bottleneck:
         """What takes most of the time, if it fits at all."""
@@ -75,22 +104,22 @@ class Deployment:
         compute_bound = times.compute[row] >= times.memory[row]
         return longest(busy[compute_bound].sum(), busy[~compute_bound].sum(), times.launch[row].sum() + times.call)
 
-    def seconds_of(self, other_call: KernelColumns | None) -> float | None:
-        """The latency of another call of the same model, if it has one."""
+    def seconds_of(self, other_call: KernelColumns | None) -> list[float] | None:
+        """The latency of another call of the same model at each batch, if it has one."""
         if other_call is None:
             return None
-        return float(kernel_times(other_call, self.device, self.precision, self.profile).latency[0])
+        return list(kernel_times(other_call, self.device, self.precision, self.profile, self.scales).latency)
 
 
-def estimate(workload: Workload, device: Device, precision: Precision | None) -> HardwareEstimate:
+def estimate(workload: Workload, device: Device, precision: Precision | None, runtimes: Runtimes) -> HardwareEstimate:
     """How a model would run on a device, at its bound batch size."""
     deployment = Deployment(workload, device, precision, [workload.batch])
     seconds = float(deployment.times.latency[0])
     floor = float(deployment.times.floor[0])
     fastest = max(seconds / deployment.profile.range_below, floor)
     slowest = seconds * deployment.profile.range_above
-    prompt_seconds = deployment.seconds_of(workload.prompt)
-    step_seconds = deployment.seconds_of(workload.step)
+    prompt_seconds = deployment.seconds_of(deployment.calls.prompt)
+    step_seconds = deployment.seconds_of(deployment.calls.step)
     # A lower bound can show that a model does not fit, but not that it does.
     fit_is_known = workload.memory_complete or not deployment.fits(0)
     return HardwareEstimate(
@@ -109,10 +138,20 @@ def estimate(workload: Workload, device: Device, precision: Precision | None) ->
         throughput_per_s=rounded(workload.batch / seconds),
         gpu_utilization=rounded(float(deployment.times.ideal_compute[0]) / seconds),
         bottleneck=deployment.bottleneck(0),
-        time_to_first_token_ms=rounded(1e3 * prompt_seconds) if prompt_seconds else None,
-        tokens_per_s=rounded(workload.batch / step_seconds) if step_seconds else None,
-        notes=_fallback_notes(workload, device, precision),
+        time_to_first_token_ms=rounded(1e3 * prompt_seconds[0]) if prompt_seconds else None,
+        tokens_per_s=rounded(workload.batch / step_seconds[0]) if step_seconds else None,
+        notes=[*_fallback_notes(workload, device, precision), *deployment.notes()],
+        support=support_of(workload, device, precision, runtimes),
     )
+
+
+def support_of(workload: Workload, device: Device, precision: Precision | None, runtimes: Runtimes) -> DeviceSupport:
+    """A device with narrow types alone does not run a wider model as it is."""
+    if precision is None:
+        for own in precision_shares(workload, device, None):
+            if BITS[device.runs_as(own)] == 8 < BITS[own]:
+                return DeviceSupport(verdict="no", reason=f"it has no {own}, so the model must be quantized first")
+    return support_on(device, runtimes)
 
 
 def rounded(value: float, digits: int = 4) -> float:
@@ -126,10 +165,10 @@ def longest(compute: float, memory: float, launch: float) -> Bottleneck:
     return causes[int(np.argmax([compute, memory, launch]))]
 
 
-def precision_shares(workload: Workload, precision: Precision | None) -> Counter[Precision]:
+def precision_shares(workload: Workload, device: Device, precision: Precision | None) -> Counter[Precision]:
     """The arithmetic in each precision that matters, before any fallback."""
     shares: Counter[Precision] = Counter()
-    for kernel in workload.call.kernels:
+    for kernel in workload.on(device).call.kernels:
         shares[precision or kernel.precision] += kernel.macs + 1  # so that a model without MACs has a precision too
     least = _LEAST_SHARE * sum(shares.values())
     notable = {name: share for name, share in shares.items() if share >= least}
@@ -138,15 +177,19 @@ def precision_shares(workload: Workload, precision: Precision | None) -> Counter
 
 def precision_used(workload: Workload, device: Device, precision: Precision | None) -> str:
     """What the device runs it in, such as `int8+fp32`: the larger share first."""
-    asked = precision_shares(workload, precision).most_common()
-    return "+".join(dict.fromkeys(device.runs_as(name) for name, _ in asked))
+    asked = precision_shares(workload, device, precision).most_common()
+    return "+".join(dict.fromkeys(device.runs_as(name, is_own=precision is None) for name, _ in asked))
 
 
 def _fallback_notes(workload: Workload, device: Device, precision: Precision | None) -> list[str]:
     notes = []
-    for asked in precision_shares(workload, precision):
-        used = device.runs_as(asked)
-        if used != asked:
+    for asked in precision_shares(workload, device, precision):
+        used = device.runs_as(asked, is_own=precision is None)
+        if (asked, used) == ("fp32", "tf32"):
+            notes.append("Where a GPU has tf32, runtimes use it for fp32 by default, and so does the estimate.")
+        elif BITS[used] < BITS[asked]:
+            notes.append(f"{device.name} has no {asked}, so this is for the model once it is converted to {used}.")
+        elif used != asked:
             lacking = f"fast {asked}" if device.peak(asked) else asked
             notes.append(f"{device.name} has no {lacking}, so it runs in {used}.")
     return notes

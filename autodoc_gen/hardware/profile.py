@@ -1,4 +1,4 @@
-"""The constants of the cost model, for GPUs and for CPUs. `scripts/calibrate.py` fits them."""
+"""The constants of the cost models. `profiles.json` has a set for each class of device, most of them fitted."""
 
 import functools
 import json
@@ -11,7 +11,7 @@ FILE = Path(__file__).parent / "profiles.json"
 
 
 @dataclass(frozen=True)
-class CostProfile:
+class AcceleratorProfile:
     """Each has a physical meaning. The defaults are where a fit starts from, and what it is pulled back to."""
 
     call_us: float = 40
@@ -43,6 +43,10 @@ class CostProfile:
     """The share of the memory's bandwidth that activations reach, in tiles and in both directions."""
     streaming_efficiency: float = 0.85
     """The same for weights, which are read straight through."""
+    streamed_bytes_per_clock: float = 10
+    """The most weights that one multiprocessor takes in."""
+    unpacked_per_clock: float = 12
+    """Weights in blocks that one multiprocessor unpacks."""
     shared_memory_efficiency: float = 0.8
     """What remains of both on a Jetson."""
     cache_bytes_per_clock: float = 24
@@ -60,11 +64,75 @@ class CostProfile:
     range_above: float = 2.0
 
 
+@dataclass(frozen=True)
+class CpuProfile:
+    """The same for ONNX Runtime on a CPU. Clocks are those of one core with AVX2."""
+
+    call_us: float = 8
+    launch_clocks: float = 4000
+    """The least that a float kernel takes."""
+    integer_launch_clocks: float = 6000
+    conversion_launch_clocks: float = 3000
+    matrix_efficiency: float = 0.75
+    """The share of a core's peak that a float product reaches."""
+    blocked_efficiency: float = 0.85
+    """The same for a convolution in the blocked layout, which only x86 has."""
+    convolution_efficiency: float = 0.65
+    """The same outside it."""
+    integer_efficiency: float = 0.75
+    """The share of the int8 peak."""
+    unsigned_efficiency: float = 0.55
+    """The same with uint8 weights, on a processor without a dot product for them."""
+    packed_integer_efficiency: float = 0.5
+    """The same for weights in blocks."""
+    blocked_depthwise_efficiency: float = 0.3
+    """This and the next three are shares of the float peak."""
+    depthwise_efficiency: float = 0.06
+    integer_depthwise_efficiency: float = 0.2
+    unpacked_depthwise_efficiency: float = 0.02
+    wide_efficiency: float = 0.65
+    """What remains of all those with AVX-512, which lowers the clock."""
+    result_clocks: float = 0.3
+    """For each result of a float product."""
+    requantize_clocks: float = 1
+    """The same in integers, where each is scaled back."""
+    depthwise_requantize_clocks: float = 1
+    unpacked_clocks: float = 3
+    """The same after ConvInteger, whose scales are applied by several nodes."""
+    gather_clocks: float = 0.3
+    """For each value that a convolution copies out of its input."""
+    element_clocks: float = 0.3
+    """For each value that any other kernel reads or writes."""
+    integer_element_clocks: float = 0.3
+    flop_clocks: float = 0.1
+    """For each element-wise operation."""
+    conversion_clocks: float = 0.7
+    """For each activation that is quantized or dequantized."""
+    weight_conversion_clocks: float = 0.7
+    unpack_clocks: float = 0.7
+    """For each weight in blocks that is made a float."""
+    streaming_efficiency: float = 0.6
+    """The share of the memory's bandwidth that weights reach."""
+    cache_bytes_per_clock: float = 10
+    """What one core reads from the last cache."""
+    thread_loss: float = 0.05
+    """The share of the work that threads cannot divide, with the lower clock of many busy cores."""
+    shared_from_us: float = 15
+    """The work for each thread at which a kernel gains half of what it could."""
+    range_below: float = 1.6
+    range_above: float = 2.0
+
+
+CostProfile = AcceleratorProfile | CpuProfile
+_COST_MODELS: dict[str, type[CostProfile]] = {"accelerator": AcceleratorProfile, "cpu": CpuProfile}
+
+
 def fitted_profile(device: Device) -> CostProfile:
-    """The constants that were fitted for the device's class."""
+    """The constants for the device's class."""
     return _profiles()[device.device_class.cost_profile]
 
 
 @functools.cache
 def _profiles() -> dict[str, CostProfile]:
-    return {name: CostProfile(**constants) for name, constants in json.loads(FILE.read_text()).items()}
+    stored = json.loads(FILE.read_text())
+    return {name: _COST_MODELS[each["cost_model"]](**each["constants"]) for name, each in stored.items()}

@@ -1,18 +1,23 @@
 """What a bound model asks of any device: kernels to run, and weights and a cache to hold."""
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.blocks.tree import find_blocks
-from autodoc_gen.analysis.kernels import find_kernels, float_precision
+from autodoc_gen.analysis.cpu_kernels import find_cpu_kernels
+from autodoc_gen.analysis.kernels import Kernel, find_kernels, float_precision
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.config.precision import Precision
+from autodoc_gen.devices.device import Device
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.shapes.bind import Binder, Binding
-from autodoc_gen.hardware.cost import KernelColumns
+from autodoc_gen.hardware.kernel_columns import KernelColumns
+from autodoc_gen.hardware.profile import CpuProfile, fitted_profile
 
 
 class HeldWeight(NamedTuple):
@@ -32,11 +37,32 @@ class KvCache(NamedTuple):
     tokens: int = 0
 
 
+class Calls(NamedTuple):
+    """A model's kernels, as one kind of runtime groups them."""
+
+    call: KernelColumns
+    prompt: KernelColumns | None
+    """For a decoder: the call that fills an empty cache."""
+    step: KernelColumns | None
+    """For a decoder: the call that adds one token to the full cache."""
+
+
+class _Bound(NamedTuple):
+    """The model at the shapes of one call."""
+
+    view: View
+    binding: Binding
+    blocks: list[Block]
+
+
 @dataclass(frozen=True)
 class Workload:
     """All that an estimate needs to know of a model."""
 
-    call: KernelColumns
+    fused: Calls
+    """With all that an accelerator's runtime fuses. Memory is worked out from these."""
+    on_cpu: Callable[[bool], Calls]
+    """For a CPU that fuses int8 activations, or does not. They are found when first asked for."""
     batch: int
     complete: bool
     """If false, part of the model is not counted."""
@@ -46,10 +72,10 @@ class Workload:
     packed_bytes: int
     """Weights that stay as they are stored at any precision, with their scales."""
     cache: KvCache
-    prompt: KernelColumns | None
-    """For a decoder: the call that fills an empty cache."""
-    step: KernelColumns | None
-    """For a decoder: the call that adds one token to the full cache."""
+
+    def on(self, device: Device) -> Calls:
+        """The kernels that the device's runtime launches."""
+        return self.on_cpu(device.simd == "neon") if isinstance(fitted_profile(device), CpuProfile) else self.fused
 
     @property
     def memory_complete(self) -> bool:
@@ -60,35 +86,44 @@ class Workload:
 def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block], parameters: Parameters) -> Workload:
     """The workload of a model at its bound shapes."""
 
-    def kernels_at(sizes: dict[str, int]) -> KernelColumns | None:
+    def bound_at(sizes: dict[str, int]) -> _Bound | None:
         varied = binder.vary(binding, sizes)
         if varied is None:
             return None
         if varied.taken_branches == view.taken:
-            return _kernel_columns(binder, view, varied, blocks)
+            return _Bound(view, varied, blocks)
         # A decoder may have one branch for the prompt and another for each further token.
         other_view = View(view.flow, varied.taken_branches)
-        return _kernel_columns(binder, other_view, varied, find_blocks(other_view, varied))
+        return _Bound(other_view, varied, find_blocks(other_view, varied))
 
-    call = _kernel_columns(binder, view, binding, blocks)
-    weights, packed_bytes = _held_weights(view, call, parameters)
     cache = _kv_cache(binder, binding)
     token_axis = binder.chooser.token_axis
     prompt = step = None
     if binder.caches and token_axis:
-        prompt = kernels_at({token_axis.group: cache.tokens, "past": 0})
-        step = kernels_at({token_axis.group: 1, "past": cache.tokens})
+        prompt = bound_at({token_axis.group: cache.tokens, "past": 0})
+        step = bound_at({token_axis.group: 1, "past": cache.tokens})
     elif binder.caches:
-        step = kernels_at({"past": cache.tokens})
+        step = bound_at({"past": cache.tokens})
+
+    def calls(find: Callable[[_Bound], list[Kernel]]) -> Calls:
+        call = _Bound(view, binding, blocks)
+        others = (KernelColumns(find(bound), _port_elements(bound)) if bound else None for bound in (prompt, step))
+        return Calls(KernelColumns(find(call), _port_elements(call)), *others)
+
+    @functools.cache
+    def on_cpu(fuses_int8: bool) -> Calls:
+        return calls(lambda bound: find_cpu_kernels(bound.view, bound.binding, fuses_int8))
+
+    fused = calls(lambda bound: find_kernels(*bound, set(binder.caches)))
+    weights, packed_bytes = _held_weights(view, fused.call, parameters)
     all_stored = parameters.counts.complete
-    return Workload(call, binding.batch_size, binding.complete, all_stored, weights, packed_bytes, cache, prompt, step)
+    return Workload(fused, on_cpu, binding.batch_size, binding.complete, all_stored, weights, packed_bytes, cache)
 
 
-def _kernel_columns(binder: Binder, view: View, binding: Binding, blocks: list[Block]) -> KernelColumns:
-    graph = view.model.graph
-    ports = [binding.fact(name) for name in (*graph.inputs, *graph.outputs[:1])]
-    port_elements = sum(fact.size for fact in ports if fact.sized)
-    return KernelColumns(find_kernels(view, binding, blocks, set(binder.caches)), port_elements)
+def _port_elements(bound: _Bound) -> int:
+    graph = bound.view.model.graph
+    ports = [bound.binding.fact(name) for name in (*graph.inputs, *graph.outputs[:1])]
+    return sum(fact.size for fact in ports if fact.sized)
 
 
 def _held_weights(view: View, call: KernelColumns, parameters: Parameters) -> tuple[list[HeldWeight], int]:

@@ -34,7 +34,9 @@ def digest(report: Report) -> str:
         "Risk signals": "; ".join(f"{signal.title} ({signal.severity})" for signal in report.risk_signals) or "none",
     }
     for estimate in _few(report.hardware_comparison):
-        facts[f"Estimate on {estimate.device_name}"] = _speed(estimate, compute.complete)
+        facts[f"Estimate on {estimate.device_name}"] = (
+            estimate.support.label if estimate.support.holds_back else _speed(estimate, compute.complete)
+        )
     return "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
 
 

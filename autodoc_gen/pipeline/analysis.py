@@ -22,6 +22,7 @@ from autodoc_gen.graph.stored import Stored
 from autodoc_gen.hardware.estimate import estimate
 from autodoc_gen.hardware.workload import Workload, workload_of
 from autodoc_gen.pipeline.binding import bind
+from autodoc_gen.pipeline.measurements import current_measurements
 from autodoc_gen.quantization import describe
 from autodoc_gen.quantization.layers import QuantLayer, quant_layers
 from autodoc_gen.report.inventory import Assumptions
@@ -113,7 +114,7 @@ class Analysis:
     @cached_property
     def hardware(self) -> ChosenDevices:
         """The devices that the options name."""
-        return choose_devices(self.options.hardware, self.options.devices)
+        return choose_devices(self.options.hardware, self.options.devices, self.options.threads)
 
     @cached_property
     def report(self) -> Report:
@@ -121,13 +122,16 @@ class Analysis:
         model = self.model
         view = self.view
         binding = self.binding
-        estimates = [estimate(self.workload, device, self.options.precision) for device in self.hardware.devices]
+        estimates = [
+            estimate(self.workload, device, self.options.precision, self.runtimes) for device in self.hardware.devices
+        ]
         live = liveness(view.flow, binding)
         deployed = deployed_peak(view, binding, self.blocks)
         contents = inventory.graph_summary(view)
         kind = architecture.classify(view, self.blocks)
         inputs = inventory.ports(model, binding, model.graph.inputs)
         has_cache = any(layer.is_input and layer.users and layer.output in self.binder.caches for layer in view.layers)
+        measurements, stale_notices = current_measurements(model, self.options.measurements)
         return Report(
             metadata=inventory.metadata(model, self.shown_path),
             assumptions=Assumptions(
@@ -149,9 +153,10 @@ class Analysis:
             hardware_estimates=estimates[0],
             hardware_comparison=estimates,
             runtimes=list(self.runtimes.values()),
+            measurements=measurements,
             detected_blocks=describe_blocks(self.blocks, binding, self.parameters, live),
             nodes=inventory.node_rows(view, binding, self.parameters, self.blocks),
-            notices=[*self.notices, *self.hardware.notices],
+            notices=[*self.notices, *self.hardware.notices, *stale_notices],
         )
 
     def _risk_signals(self) -> list[RiskSignal]:

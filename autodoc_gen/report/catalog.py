@@ -28,4 +28,8 @@ class CatalogModel(Record):
     input_shapes: dict[str, ReportedShape] = {}
     risks: dict[Severity, int] = {}
     latency_ms: dict[str, float | None] = {}
-    """The estimate on each device, or null where the model does not fit."""
+    """The estimate on each device, or null where the model does not fit or is held back."""
+    held_back: dict[str, str] = {}
+    """The devices whose runtimes refuse the model or fall back, with which it is."""
+    measured_ms: dict[str, float] = {}
+    """The newest median on each machine, at the model's input shapes."""

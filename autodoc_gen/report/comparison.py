@@ -1,6 +1,8 @@
 """How models differ from a base."""
 
 from autodoc_gen.report.evaluation import Blame, OutputDifference
+from autodoc_gen.report.hardware import DeviceSupport
+from autodoc_gen.report.measurements import Measurement
 from autodoc_gen.report.record import Document, Record, ReportedShape
 
 
@@ -21,6 +23,10 @@ class ModelFigures(Record):
     input_shapes: dict[str, ReportedShape]
     device: str
     estimated_latency_ms: float
+    support: DeviceSupport = DeviceSupport()
+    """Whether that device runs it. If not, the latency does not hold."""
+    measurements: list[Measurement] = []
+    """The newest for each setting, without their times by node."""
     accuracy: float | None
     """Top-1, where the samples have labels."""
 

@@ -16,6 +16,26 @@ class Vram(Record):
     runtime_overhead: int
 
 
+class DeviceSupport(Record):
+    """Whether a device's runtime takes the model. Unless it does, no latency holds."""
+
+    runtime: str | None = None
+    """The id of the runtime that suits the model best, of those that the device has."""
+    verdict: Literal["yes", "partly", "no", "unknown"] = "unknown"
+    reason: str = ""
+    """Why not, or what falls back to the CPU."""
+
+    @property
+    def holds_back(self) -> bool:
+        """Whether the model is refused or falls back."""
+        return self.verdict in ("no", "partly")
+
+    @property
+    def label(self) -> str:
+        """What is shown in place of a latency."""
+        return "falls back" if self.verdict == "partly" else "does not run"
+
+
 class HardwareEstimate(Record):
     """The estimated memory and speed on one device, at one precision and batch size."""
 
@@ -45,6 +65,8 @@ class HardwareEstimate(Record):
     tokens_per_s: float | None
     """For the whole batch, once the cache holds that length."""
     notes: list[str]
+    support: DeviceSupport = DeviceSupport()
+    """If its verdict is `no` or `partly`, the times are those of a device that could run it all, and do not hold."""
 
 
 class KernelCost(Record):
@@ -67,12 +89,15 @@ class DeviceRuns(Record):
     family: str
     """Its class of device, under the name that device files give it."""
     memory_gb: float
+    support: DeviceSupport
     range_factors: tuple[float, float]
     precisions: dict[str, str]
     """What each choice runs in. The choice `own` is the model's."""
     runs: dict[str, list[tuple[float, float, float, Bottleneck]]]
     """For each choice and batch: milliseconds, gigabytes, utilisation and bottleneck."""
     max_batch: dict[str, int | None]
+    tokens_per_s: dict[str, list[float]] = {}
+    """For a decoder, by choice and batch."""
 
     def at(self, choice: str) -> list[tuple[float, float, float, Bottleneck]]:
         """The runs for a choice of precision. A choice without its own has those of the precision that it runs in."""

@@ -12,6 +12,7 @@ from autodoc_gen.report.costs import FlopCounts, MemoryEstimates, ParamCounts
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.inventory import Assumptions, GraphSummary, Metadata, NodeRow, Port
+from autodoc_gen.report.measurements import Measurement
 from autodoc_gen.report.privacy import PublicMessage
 from autodoc_gen.report.quantization import Quantization
 from autodoc_gen.report.record import Document, Record
@@ -51,6 +52,8 @@ class Report(Document):
     """Which runtimes run it."""
     oldest_onnxruntime: OldestRelease | None = None
     """None if no release is known to load it on the CPU."""
+    measurements: list[Measurement] = []
+    """From `benchmark`: only those of this very file, each with the input shapes that it was taken at."""
     detected_blocks: list[DetectedBlock]
     nodes: list[NodeRow]
     evaluation: Evaluation | None = None

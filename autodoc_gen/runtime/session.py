@@ -11,6 +11,7 @@ from autodoc_gen.system.setbacks import Setback
 Mode = Literal["default", "unoptimised", "precise"]
 """`precise` is the default session, with int8 products on x86 kept from saturating."""
 
+CPU = "CPUExecutionProvider"
 _NODE_EVENT = "_kernel_time"
 _OUT_OF_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate memory")
 
@@ -39,38 +40,69 @@ class Sessions:
         self._held.pop(path, None)
 
 
-def open_session(path: Path, mode: Mode, *, profile: bool = False, spin: bool = False) -> Any:
-    """An ONNX Runtime session on the CPU. Its idle threads `spin` only for timing: two such pools starve each other."""
+def _onnxruntime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime as ort
+    import onnxruntime
 
+    return onnxruntime
+
+
+def available_providers() -> list[str]:
+    """Those that the installed ONNX Runtime was built with."""
+    return list(_onnxruntime().get_available_providers())
+
+
+def runtime_version() -> str:
+    """That of ONNX Runtime, whichever of its packages is installed."""
+    return str(_onnxruntime().__version__)
+
+
+def open_session(
+    path: Path,
+    mode: Mode,
+    *,
+    profile: bool = False,
+    spin: bool = False,
+    threads: int | None = None,
+    provider: str = CPU,
+) -> Any:
+    """An ONNX Runtime session. Its idle threads `spin` only for timing: two such pools starve each other."""
+    ort = _onnxruntime()
     options = ort.SessionOptions()
     options.log_severity_level = 4
     if mode == "precise":
         options.add_session_config_entry("session.x64quantprecision", "1")
     if mode == "unoptimised":
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = threads or 0
     options.enable_profiling = profile
     options.profile_file_prefix = str(path.with_suffix(""))
     options.add_session_config_entry("session.intra_op.allow_spinning", "1" if spin else "0")
     try:
-        return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        session = ort.InferenceSession(str(path), options, providers=[provider], enable_fallback=False)
     except Exception as error:  # its errors share no base class
         raise _failure("load", error, path) from error
+    if provider not in session.get_providers():
+        raise AutodocError(f"{provider} did not start, so it would run on the CPU. Check its driver and its libraries")
+    return session
 
 
 def profile(path: Path, feeds: dict[str, Any]) -> list[tuple[str, list[tuple[int, ...]]]]:
     """Each node that ran, in the order of finishing, with the shapes of its outputs."""
     session = open_session(path, "unoptimised", profile=True)  # the optimiser renames nodes
     call(session, path, None, feeds)
-    text = Path(session.end_profiling()).read_text(encoding="utf-8", errors="replace")
     nodes = []
-    for event in json.loads(text, strict=False):
-        if event.get("cat") == "Node" and event["name"].endswith(_NODE_EVENT):
-            outputs = event["args"].get("output_type_shape", [])
-            shapes = [tuple(shape) for by_type in outputs for shape in by_type.values()]
-            nodes.append((event["name"].removesuffix(_NODE_EVENT), shapes))
+    for name, event in node_events(session):
+        outputs = event["args"].get("output_type_shape", [])
+        nodes.append((name, [tuple(shape) for by_type in outputs for shape in by_type.values()]))
     return nodes
+
+
+def node_events(session: Any) -> list[tuple[str, dict[str, Any]]]:
+    """End a session's profiling, and give each run of a node with the node's name."""
+    text = Path(session.end_profiling()).read_text(encoding="utf-8", errors="replace")
+    events = [event for event in json.loads(text, strict=False) if event.get("cat") == "Node"]
+    return [(each["name"].removesuffix(_NODE_EVENT), each) for each in events if each["name"].endswith(_NODE_EVENT)]
 
 
 def call(session: Any, path: Path, outputs: list[str] | None, feeds: dict[str, Any]) -> list[Any]:

@@ -2,48 +2,122 @@
 
 import csv
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+from calibration.decoder import decoder
+from calibration.forms import make_form
 
 from autodoc_gen.config.options import Options
 from autodoc_gen.config.precision import Precision
 from autodoc_gen.devices.device import Device
 from autodoc_gen.devices.table import built_in
-from autodoc_gen.hardware.cost import KernelColumns
+from autodoc_gen.evaluation.simulation.random_input import random_call
+from autodoc_gen.hardware.kernel_columns import KernelColumns
 from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.runtime.runner import typed_feeds
 
 HERE = Path(__file__).parent
+_DECODER_SHAPE = ("layers", "hidden", "heads", "kv_heads", "ffn", "vocab")
 
 
 class Row(NamedTuple):
-    family: str
-    load: KernelColumns
+    """One measurement. A quantized model has the number of its float twin's row in `base`."""
+
+    label: str
+    architecture: str
+    kernels: KernelColumns
     device: Device
-    precision: Precision
+    precision: Precision | None
     milliseconds: float
-
-
-def analysis(graph: Path, input_shape: str) -> Analysis:
-    """`input_shape` is NCHW for images, and batch x sequence for text."""
-    batch, *rest = map(int, input_shape.split("x"))
-    lengths = dict.fromkeys(("sequence", "sequence_length"), rest[0])
-    return Analysis(graph, Options(batch_size=batch, shared_dims=lengths))
+    base: int | None = None
 
 
 @functools.cache
-def _load(graph: Path, input_shape: str) -> KernelColumns:
-    return analysis(graph, input_shape).workload.call
+def analysis(graph: Path, input_shape: str) -> Analysis:
+    """`input_shape` is NCHW for images, batch x sequence for text, and empty for the model's own."""
+    if not input_shape:
+        return Analysis(graph, Options())
+    batch, *rest = map(int, input_shape.split("x"))
+    lengths = dict.fromkeys(("sequence", "sequence_length"), rest[0])
+    found = Analysis(graph, Options(batch_size=batch, shared_dims=lengths))
+    first = found.model.graph.inputs[0]
+    if found.binding.fact(first).shape == (batch, *rest):
+        return found
+    return Analysis(graph, Options(input_shapes={first: (batch, *rest)})) if batch == 1 else found
 
 
-def read_rows(file: Path, graphs: Path) -> list[Row]:
-    with file.open(newline="") as lines:
-        return [
-            Row(
-                row["model_family"],
-                _load(graphs / f"{row['model']}.onnx", row["input_shape"]),
-                built_in()[row["device"]],
-                row["precision"],
-                float(row["latency_ms"]),
-            )
-            for row in csv.DictReader(lines)
-        ]
+class Graphs:
+    """The folders that hold the measured models, and one for the forms that are made of them."""
+
+    def __init__(self, folders: Sequence[Path], work: Path) -> None:
+        self._files = {file.stem: file for folder in reversed(folders) for file in folder.glob("*.onnx")}
+        self._work = work
+        work.mkdir(parents=True, exist_ok=True)
+
+    def graph(self, name: str) -> Path:
+        """A model's file, perhaps without its weights."""
+        if name not in self._files:
+            raise SystemExit(f"None of the folders has {name}.onnx.")
+        return self._files[name]
+
+    def runnable(self, name: str, form: str, shape: str) -> Path:
+        """One form of a model, with weights."""
+        if form in self._files:
+            return make_form(self.graph(form), "as-is", {}, self._work)
+        return make_form(self.graph(name), form, self.feeds(self.graph(name), shape), self._work)
+
+    def feeds(self, file: Path, shape: str) -> dict[str, np.ndarray]:
+        """One random call."""
+        bound = analysis(file, shape)
+        arrays = random_call(bound.view, bound.binding, seed=0).arrays
+        return typed_feeds(bound.model, {name: array[0] for name, array in arrays.items()})
+
+
+def _lines(name: str) -> list[dict[str, str]]:
+    with (HERE / name).open(newline="") as lines:
+        return list(csv.DictReader(lines))
+
+
+def published_rows(name: str, graphs: Graphs) -> list[Row]:
+    """Latencies that others measured."""
+    rows = []
+    for line in _lines(name):
+        device = built_in()[line["device"]].with_threads(int(line["threads"]) if "threads" in line else None)
+        kernels = analysis(graphs.graph(line["model"]), line["input_shape"]).workload.on(device).call
+        rows.append(
+            Row(line["model"], line["model_family"], kernels, device, line["precision"], float(line["latency_ms"]))
+        )
+    return rows
+
+
+def local_rows(graphs: Graphs) -> list[Row]:
+    """Those of `time_cpu`. The generic CPU has the figures of the machine that they were measured on."""
+    rows: list[Row] = []
+    floats = {}
+    for line in _lines("cpu_here.csv"):
+        name, form, shape, threads = (line[key] for key in ("model", "form", "input_shape", "threads"))
+        device = built_in()["cpu"].with_threads(int(threads))
+        kernels = analysis(graphs.runnable(name, form, shape), shape).workload.on(device).call
+        base = floats.setdefault((name, shape, threads), len(rows))
+        label = f"{name} {shape} {form} on {threads}"
+        milliseconds = float(line["latency_ms"])
+        rows.append(
+            Row(label, line["model_family"], kernels, device, None, milliseconds, base if form != "as-is" else None)
+        )
+    return rows
+
+
+def token_rows() -> list[Row]:
+    """The time of one decoding step, from the rates that others measured."""
+    rows = []
+    for line in _lines("tokens.csv"):
+        model = decoder(*(int(line[key]) for key in _DECODER_SHAPE), four_bits=line["precision"] == "int4")
+        device = built_in()[line["device"]]
+        step = Analysis(model, Options(dims={"sequence": int(line["mean_context"])})).workload.on(device).step
+        assert step
+        label = f"{line['model']} {line['precision']}"
+        rows.append(Row(label, line["model"], step, device, None, 1000 / float(line["decode_tokens_per_s"])))
+    return rows

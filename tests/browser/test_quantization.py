@@ -30,7 +30,7 @@ def test_a_float_model_has_histograms_and_no_marks(page, expect):
 def test_the_family_page_shows_the_accuracies_of_a_real_run(page, expect, examples):
     samples = np.load(examples / "digits_samples.npz")
     page.goto("models/resnet8/compare/")
-    cells = page.locator("tr", has_text=f"Accuracy on {len(samples['labels'])} samples").locator("td")
+    cells = page.locator("tr", has_text="Accuracy").locator("td")
     names = ("resnet8", "resnet8_int8", "resnet8_uint8")
     expect(cells).to_have_count(1 + len(names))
     for name, shown in zip(names, cells.all_inner_texts()[1:], strict=True):

@@ -140,7 +140,7 @@ def test_class_names_in_a_block_or_a_file(tmp_path, setting, content):
     (tmp_path / "m.yml").write_text(f"class_names: {setting}")
     if content:
         (tmp_path / setting).write_bytes(content.encode())
-    options = model_options(NO_SITE, read_sidecar(tmp_path / "m.onnx"), tmp_path)
+    options = model_options(NO_SITE, read_sidecar(tmp_path / "m.onnx"), tmp_path / "m.onnx")
     assert options.class_names == ("tench, Tinca tinca", "no")
 
 

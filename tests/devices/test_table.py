@@ -4,22 +4,23 @@ import pytest
 
 from autodoc_gen import AutodocError
 from autodoc_gen.config.settings import Settings
-from autodoc_gen.devices.table import all_devices, built_in, find_device, rows
+from autodoc_gen.devices.table import all_devices, built_in, find_device, rows, shown_devices
 
 TOY = {"memory_gb": 4, "bandwidth_gbs": 100, "fp32_tflops": 1}
 
 
-def test_there_are_37_devices_with_sources_and_a_cpu():
+def test_there_are_37_gpus_with_sources_and_15_listed_cpus():
     assert len(rows()) == 37 and all(row["source"] for row in rows())
-    assert list(built_in()) == [*(row["id"] for row in rows()), "cpu"]
-    assert {built_in()[key].family for key in Settings().hardware} == {"datacenter", "consumer", "jetson"}
+    assert [device.family for device in shown_devices({}).values()][37:] == ["cpu"] * 15
+    assert {built_in()[key].family for key in Settings().hardware} == {"datacenter", "consumer", "jetson", "cpu"}
 
 
 def test_the_figures_are_the_published_ones(shared):
     with (shared / "hardware/devices.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             for field, value in built_in()[row["id"]]:
-                assert value == (type(value)(row[field]) if row[field] else None), (row["id"], field)
+                if field in row:
+                    assert value == (type(value)(row[field]) if row[field] else None), (row["id"], field)
 
 
 @pytest.mark.parametrize(

@@ -124,14 +124,14 @@ def test_an_incomplete_count_promises_nothing():
 def test_odd_models_get_finite_figures_on_every_device(build):
     net = Net()
     workload, devices = Analysis(net.model(build(net)), Options()).workload, built_in()
-    assert 0 < estimate(workload, devices["cpu"], None).estimated_latency_ms < 1
-    for device in survey(workload, devices["t4"], devices.values(), None).devices:
+    assert 0 < estimate(workload, devices["cpu"], None, {}).estimated_latency_ms < 1
+    for device in survey(workload, devices["t4"], devices.values(), None, {}).devices:
         assert all(np.isfinite(run[:3]).all() for choice in PRECISIONS for run in device.at(choice))
 
 
 def test_the_batch_sweep_agrees_with_a_report_at_that_batch():
     t4 = built_in()["t4"]
-    detail = survey(Analysis(LAYER, Options(batch_size=3)).workload, t4, [t4], None)
+    detail = survey(Analysis(LAYER, Options(batch_size=3)).workload, t4, [t4], None, {})
     direct = inspect_model(LAYER, hardware="t4", precision="bf16", batch_size=64).hardware_estimates
     swept = detail.devices[0].at("bf16")[detail.batches.index(64)]
     assert swept[:2] == approx((direct.estimated_latency_ms, direct.vram_required_gb), rel=1e-3)

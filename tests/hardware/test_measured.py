@@ -19,7 +19,9 @@ def test_estimates_agree_with_published_latencies(shared):
     factors, inside = [], []
     with (shared / "hardware/measured.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
-            found = estimate(workload(row["model"], row["input_shape"]), built_in()[row["device"]], row["precision"])
+            found = estimate(
+                workload(row["model"], row["input_shape"]), built_in()[row["device"]], row["precision"], {}
+            )
             measured, (low, high) = float(row["latency_ms"]), found.latency_range_ms
             factors.append(max(found.estimated_latency_ms / measured, measured / found.estimated_latency_ms))
             inside.append(low <= measured <= high <= 4 * low)

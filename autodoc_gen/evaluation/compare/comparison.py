@@ -8,6 +8,7 @@ from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.evaluation.compare import revisions
 from autodoc_gen.evaluation.compare.pairing import Pair, Pairing, Weights, pair
 from autodoc_gen.evaluation.compare.runs import RunDifference, run_both
+from autodoc_gen.evaluation.compare.speed import speed_notes
 from autodoc_gen.evaluation.labels import BadLabels
 from autodoc_gen.evaluation.metrics import ErrorSums
 from autodoc_gen.evaluation.progress import Progress, silently
@@ -15,6 +16,7 @@ from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.quantization.bands import bands
 from autodoc_gen.quantization.describe import finite
 from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
+from autodoc_gen.report.measurements import latest
 from autodoc_gen.report.report import Report
 from autodoc_gen.runtime.samples import Samples
 
@@ -58,6 +60,8 @@ def _figures(report: Report, accuracy: float | None) -> ModelFigures:
         input_shapes=report.assumptions.input_shapes,
         device=report.hardware_estimates.device_name,
         estimated_latency_ms=report.hardware_estimates.estimated_latency_ms,
+        support=report.hardware_estimates.support,
+        measurements=[each.model_copy(update={"node_ms": {}}) for each in latest(report.measurements)],
         accuracy=accuracy,
     )
 
@@ -87,6 +91,7 @@ def _compare_one(
     base: Side, other: Side, pairing: Pairing, errors: WeightErrors, samples: Samples | None, progress: Progress
 ) -> ComparedModel:
     notes = [*_weight_notes(pairing.pairs, errors), *_shape_notes(base.report, other.report)]
+    notes += speed_notes(base.analysis, other.analysis, base.report, other.report)
     run = None
     if samples:
         try:

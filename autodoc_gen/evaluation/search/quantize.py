@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections.abc import Callable, Iterator
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,6 +23,7 @@ from autodoc_gen.report import units
 from autodoc_gen.report.quantized import Candidate, Quantized, QuantizeMode, Recipe
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples
+from autodoc_gen.runtime.session import runtime_version
 from autodoc_gen.system.files import writing
 
 LARGEST_MODEL = 2_000_000_000
@@ -159,7 +159,7 @@ def _account(
         latency_ms_before=shop.latency_ms(shop.runner.stage(model)),
         latency_ms=latency,
         calibration_samples=len(shop.calibration),
-        onnxruntime=metadata.version("onnxruntime"),
+        onnxruntime=shop.runner.work(runtime_version),
         candidates=[each.candidate for each in shop.made],
         notes=[*shop.judge.notes, *notes, *_notes(shop, made, budget, latency)],
     )

@@ -9,7 +9,9 @@
     const label = (key) => (key === "own" ? "the model's own" : key);
     precision.append(...Object.keys(devices[0].precisions).map((key) => new Option(label(key), key, false, key === choice)));
     size.append(...batches.map((each, index) => new Option(each, index, false, each === batch)));
-    const headings = HEADINGS.map((text, index) => element("th", { className: index > 1 && index < 7 ? "ad-number" : "" }, text));
+    const decodes = devices.some((device) => Object.keys(device.tokens_per_s).length);
+    const titles = HEADINGS.map((text) => (decodes && text === "Samples/s" ? "Tokens/s" : text));
+    const headings = titles.map((text, index) => element("th", { className: index > 1 && index < 7 ? "ad-number" : "" }, text));
     headings[2].dataset.lowFirst = "yes";
     const body = element("tbody");
     const table = element("table", { className: "ad-table" }, element("thead", {}, element("tr", {}, ...headings)), body);
@@ -24,10 +26,22 @@
       return cell;
     }
 
+    // What to show in place of a latency, if the model does not fit or its runtime holds it back.
+    function obstacleOn({ support }, cause) {
+      const badge = (tone, text) => element("span", { className: `ad-badge ad-${tone}` }, text);
+      if (cause === "vram") return [badge("error", causes.vram)];
+      const label = { no: "does not run", partly: "falls back" }[support.verdict];
+      // Without a runtime, the obstacle is the model's own precision, which another choice removes.
+      const holds = label && (support.runtime || precision.value === "own");
+      return holds ? [badge("warning", label), element("small", {}, support.reason)] : null;
+    }
+
     function row(device) {
       const used = device.precisions[precision.value], key = precision.value in device.runs ? precision.value : used;
-      const [ms, gb, utilisation, cause] = device.runs[key][size.value], fits = cause !== "vram";
-      const rate = (1000 * batches[size.value]) / ms, largest = device.max_batch[key];
+      const [ms, gb, utilisation, cause] = device.runs[key][size.value];
+      const obstacle = obstacleOn(device, cause), fits = !obstacle;
+      const rate = decodes ? device.tokens_per_s[key][size.value] : (1000 * batches[size.value]) / ms;
+      const largest = device.max_batch[key];
       // No range reaches below the time of the arithmetic at the peak rate.
       const likely = device.range_factors.map((factor) => formats.duration(ms * Math.max(factor, utilisation))).join(" to ");
       return element("tr", {},
@@ -36,9 +50,9 @@
         number(fits ? ms : null, least + formats.duration(ms), complete ? likely : ""),
         number(fits ? rate : null, most + formats.count(rate)),
         number(fits && complete ? utilisation : null, formats.share(utilisation)),
-        number(gb, (memoryComplete ? "" : "≥ ") + formats.size(gb * 1e9), `of ${device.memory_gb} GB`),
+        number(gb, (memoryComplete ? "" : "≥ ") + formats.size(gb * 1e9), `of ${formats.size(device.memory_gb * 1e9)}`),
         number(largest, largest === null ? "" : formats.count(largest)),
-        element("td", {}, fits ? (complete ? causes[cause] : "not known") : element("span", { className: "ad-badge ad-error" }, causes.vram)));
+        element("td", {}, ...(obstacle ?? [complete ? causes[cause] : "not known"])));
     }
 
     function draw() {

@@ -23,7 +23,10 @@ _KERNEL_STYLES = {
 
 def hardware_charts(report: Report, detail: HardwareDetail) -> list[Figure]:
     """Throughput against batch size, and the first device's roofline."""
-    return present(_batch_sweep(report, detail), _roofline(report.hardware_estimates.device_name, detail))
+    first = report.hardware_estimates
+    return present(
+        _batch_sweep(report, detail), None if first.support.holds_back else _roofline(first.device_name, detail)
+    )
 
 
 def _roofline(device: str, detail: HardwareDetail) -> Figure | None:
@@ -56,7 +59,8 @@ def _roofline(device: str, detail: HardwareDetail) -> Figure | None:
 def _batch_sweep(report: Report, detail: HardwareDetail) -> Figure | None:
     devices = {device.id: device for device in detail.devices}
     series = []
-    for estimate in report.hardware_comparison[:_MOST_DEVICES]:
+    running = [estimate for estimate in report.hardware_comparison if not estimate.support.holds_back]
+    for estimate in running[:_MOST_DEVICES]:
         device = devices[estimate.device]
         if points := _throughputs(device, detail):
             series.append(Series.of(device.name.removeprefix("NVIDIA ").removeprefix("Jetson "), points))

@@ -6,7 +6,8 @@ from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.devices.device import Device
 from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.tables.evaluation import quality_notes, quality_table
-from autodoc_gen.render.tables.hardware import devices_table, estimates_table
+from autodoc_gen.render.tables.hardware import devices_table, estimate_notes, estimates_table
+from autodoc_gen.render.tables.measurements import measurements_table
 from autodoc_gen.render.tables.model import blocks_table, headline, input_shapes, operators_table
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Evaluation
@@ -16,10 +17,11 @@ _TONES = {"info": "cyan", "warning": "yellow", "error": "bold red"}
 
 
 def _print_hardware(screen: Screen, report: Report) -> None:
+    screen.table("Measured", measurements_table(report.measurements, report.assumptions.input_shapes))
     first = report.hardware_estimates
     screen.table(f"Estimates at batch {first.batch_size}", estimates_table(report))
     one_device = len(report.hardware_comparison) == 1
-    if one_device and first.complete and first.fits_in_vram is not False:
+    if one_device and first.complete and first.fits_in_vram is not False and not first.support.holds_back:
         low, high = map(units.duration, first.latency_range_ms)
         peak_share = units.percent(first.gpu_utilization)
         floor = units.duration(first.theoretical_latency_ms)
@@ -27,9 +29,8 @@ def _print_hardware(screen: Screen, report: Report) -> None:
         if first.max_batch_size:
             text += f" Batches up to {first.max_batch_size:,} fit."
         screen.line(text, "dim", 2)
-    for estimate in report.hardware_comparison:
-        for note in estimate.notes:
-            screen.line(note, "yellow", 2)
+    for note in estimate_notes(report):
+        screen.line(note, "yellow", 2)
 
 
 def _print_evaluation(screen: Screen, evaluation: Evaluation) -> None:

@@ -29,6 +29,7 @@ CARD = Page(
         "summary",
         "about",
         "architecture",
+        "measurements",
         "hardware",
         "compute",
         "memory",
@@ -47,7 +48,10 @@ QUANTIZATION = Page(
     sections=("quantization", "weights", "formats", "sensitivity", "layers"),
 )
 HARDWARE = Page(
-    "hardware", folder="hardware", tab="Hardware", sections=("shapes", "devices", "latency", "kernels", "device-memory")
+    "hardware",
+    folder="hardware",
+    tab="Hardware",
+    sections=("shapes", "measurements", "node-times", "devices", "latency", "kernels", "device-memory"),
 )
 COMPARE = Page("compare", folder="compare", tab="Variants", sections=("comparison", "differences"))
 

@@ -3,13 +3,12 @@
 from autodoc_gen.render.charts.hardware import hardware_charts
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
-from autodoc_gen.render.tables.hardware import BOTTLENECKS, estimates_table, kernels_table, memory_parts
+from autodoc_gen.render.tables.hardware import BOTTLENECKS, estimate_notes, estimates_table, kernels_table, memory_parts
 
 
 def hardware(given: SectionInput) -> Content:
     """The estimates for the devices that were asked for."""
-    notes = [note for estimate in given.report.hardware_comparison for note in estimate.notes]
-    return Content({"estimates": estimates_table(given.report), "notes": notes})
+    return Content({"estimates": estimates_table(given.report), "notes": estimate_notes(given.report)})
 
 
 def devices(given: SectionInput) -> Content | None:
@@ -27,15 +26,21 @@ def devices(given: SectionInput) -> Content | None:
     return Content(figures=hardware_charts(report, detail), files={"hardware.js": script(data)})
 
 
-def latency(given: SectionInput) -> Content:
+def latency(given: SectionInput) -> Content | None:
     """The estimate for the first device, in words."""
     estimate = given.report.hardware_estimates
+    if estimate.support.holds_back:
+        return None
     return Content({"first_token_ms": estimate.time_to_first_token_ms or estimate.estimated_latency_ms})
 
 
 def kernels(given: SectionInput) -> Content | None:
     """The slowest kernels on the first device."""
-    if not given.site_data or not given.site_data.hardware.kernels:
+    if (
+        not given.site_data
+        or not given.site_data.hardware.kernels
+        or given.report.hardware_estimates.support.holds_back
+    ):
         return None
     slowest = given.site_data.hardware.kernels[:10]
     return Content({"kernels": kernels_table(slowest, given.report.hardware_estimates, given.node_link)})

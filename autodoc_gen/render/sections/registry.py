@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.markup.templating import Embed, Flavour, render
-from autodoc_gen.render.sections import card, comparison, graph, hardware, lab, operators, quantization
+from autodoc_gen.render.sections import card, comparison, graph, hardware, lab, measurements, operators, quantization
 from autodoc_gen.render.sections.section import Content, SectionFunction, SectionInput
 from autodoc_gen.render.site import Files
 
@@ -39,6 +39,8 @@ SECTIONS: dict[str, SectionFunction] = {
     "layers": quantization.layers,
     "formats": lab.formats,
     "sensitivity": lab.sensitivity,
+    "measurements": measurements.measurements,
+    "node-times": measurements.node_times,
     "hardware": hardware.hardware,
     "devices": hardware.devices,
     "latency": hardware.latency,

@@ -16,6 +16,7 @@ from autodoc_gen.render.tables.evaluation import (
     outputs_table,
     worst_sqnr,
 )
+from autodoc_gen.render.tables.measurements import runtime_text, shapes_text
 from autodoc_gen.render.tables.model import precision_name
 from autodoc_gen.report import units
 from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
@@ -65,7 +66,6 @@ def figures_table(comparison: Comparison) -> Table:
     others = comparison.others
     fused_peaks = [(model.deployed_activation_bytes, model.peak_complete) for model in models]
     written_peaks = [(model.peak_activation_bytes, model.peak_complete) for model in models]
-    latency = f"Latency on {comparison.base.device.removeprefix('NVIDIA ')} (estimate)"
     rows: list[_Row] = [
         ["Weights", *(precision_name(model.precision) for model in models)],
         ["Scheme", *(model.scheme.replace("_", " ").replace("none", "float") for model in models)],
@@ -74,12 +74,36 @@ def figures_table(comparison: Comparison) -> Table:
         _ratio_row("MACs", [(model.macs, model.complete) for model in models], units.count),
         _ratio_row("Peak activations, deployed", fused_peaks, units.size),
         _ratio_row("Peak activations, as written", written_peaks, units.size),
-        _ratio_row(latency, [(model.estimated_latency_ms, model.complete) for model in models], units.duration),
+        *_measured_rows(models),
+        _estimate_row(models),
         ["Weights paired", "", *map(_paired_weights, others)],
         ["Weight SQNR", "", *map(_weight_sqnr, others)],
     ]
     rows += _result_rows(others)
     return table(["Figure", *(f">{name}" for name in labels(comparison))], rows)
+
+
+def _measured_rows(models: list[ModelFigures]) -> Iterator[_Row]:
+    """A row for each setting that some model was timed in."""
+    by_setting = [{each.setting: each for each in model.measurements} for model in models]
+    examples = {setting: each for found in by_setting for setting, each in found.items()}
+    for setting, example in examples.items():
+        label = f"Latency on {example.label} (measured; {runtime_text(example)})"
+        if list(example.input_shapes.values()) != list(models[0].input_shapes.values()):
+            label += f", for {shapes_text(example.input_shapes)}"
+        medians = [found[setting].median_ms if setting in found else None for found in by_setting]
+        row = _ratio_row(label, [(median, True) for median in medians], units.duration)
+        yield [label, *("–" if median is None else cell for median, cell in zip(medians, row[1:], strict=True))]
+
+
+def _estimate_row(models: list[ModelFigures]) -> _Row:
+    label = f"Latency on {models[0].device.removeprefix('NVIDIA ')} (estimate)"
+    figures = [(None if model.support.holds_back else model.estimated_latency_ms, model.complete) for model in models]
+    cells = zip(models, _ratio_row(label, figures, units.duration)[1:], strict=True)
+    return [
+        label,
+        *(Cell(model.support.label, tone="warning") if model.support.holds_back else cell for model, cell in cells),
+    ]
 
 
 def _result_rows(others: list[ComparedModel]) -> Iterator[_Row]:
@@ -115,12 +139,12 @@ def _each(items: Sequence[T | None], figure: Callable[[T], float | None], write:
 
 
 def _ratio_row(label: str, figures: Sequence[tuple[float | None, bool]], write: Callable[[float], str]) -> _Row:
-    """Each figure comes with whether it is complete. One that differs from the first shows its ratio to it."""
-    base_value = figures[0][0]
+    """Each figure comes with whether it is complete. If it and the first are, it shows its ratio to that."""
+    base_value, base_is_complete = figures[0]
     row: _Row = [label]
     for value, complete in figures:
         cell = number(value, write, complete)
-        ratio = value / base_value if value and base_value else 1
+        ratio = value / base_value if value and base_value and complete and base_is_complete else 1
         row.append(Cell(f"{cell.text} ({ratio:.2f}×)") if abs(ratio - 1) >= 0.005 else cell)
     return row
 

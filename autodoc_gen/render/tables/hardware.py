@@ -27,6 +27,17 @@ def estimates_table(report: Report) -> Table:
     return table(headings, (_row(estimate, decodes, report.param_counts.complete) for estimate in estimates))
 
 
+def estimate_notes(report: Report) -> list[str]:
+    """What must be said beside the table, each thing once."""
+    notes = []
+    for estimate in report.hardware_comparison:
+        if reason := estimate.support.reason:
+            notes.append(f"{reason}." if estimate.support.runtime else f"{estimate.device_name}: {reason}.")
+        if not estimate.support.holds_back:
+            notes += estimate.notes
+    return list(dict.fromkeys(notes))
+
+
 def _row(estimate: HardwareEstimate, decodes: bool, all_weights_known: bool) -> list[Cell | str]:
     name = estimate.device_name.removeprefix("NVIDIA ")
     memory = number(1e9 * estimate.vram_required_gb, units.size, estimate.complete and all_weights_known)
@@ -34,6 +45,9 @@ def _row(estimate: HardwareEstimate, decodes: bool, all_weights_known: bool) -> 
     if estimate.fits_in_vram is False:
         blanks = ["–" for _ in speeds]
         return [name, estimate.precision, *blanks, memory, Cell(BOTTLENECKS["vram"], tone="error")]
+    if estimate.support.holds_back:
+        blanks = ["–" for _ in speeds]
+        return [name, estimate.precision, *blanks, memory, Cell(estimate.support.label, tone="warning")]
     cause = BOTTLENECKS[estimate.bottleneck] if estimate.complete else units.UNKNOWN
     return [name, estimate.precision, *speeds, memory, cause]
 
@@ -95,7 +109,7 @@ def devices_table(devices: Iterable[Device]) -> Table:
             device.id,
             device.name,
             f"{device.memory_gb:g}",
-            f"{device.bandwidth_gbs:,g}",
+            f"{device.bandwidth / 1e9:,g}",
             *(f"{peak / 1e12:,g}" if (peak := device.peak(precision)) else "–" for precision in PRECISIONS),
         ]
         for device in devices

@@ -65,7 +65,7 @@ def test_a_section_renders_alone_or_is_left_out(report, flavour):
     texts = {name: alone(name, report).text(flavour) for name in SECTIONS}
     assert "Parameters" in texts["figures"]
     assert "## Inputs and outputs" in texts["inputs"]
-    assert "## Hardware" in texts["hardware"]
+    assert "## Estimated speed" in texts["hardware"]
     assert texts["summary"] == texts["about"] == texts["memory"] == texts["graph"] == texts["comparison"] == ""
 
 

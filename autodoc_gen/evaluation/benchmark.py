@@ -1,0 +1,109 @@
+"""Times a model on this machine, and adds the record to those beside it."""
+
+import datetime
+import re
+import statistics
+from collections import Counter
+from importlib import metadata
+from pathlib import Path
+
+from autodoc_gen.config.measurement_file import add_measurement, read_measurements
+from autodoc_gen.config.validation import Strict
+from autodoc_gen.config.values import Positive
+from autodoc_gen.devices.detect import cpu_name, gpu_name, this_cpu
+from autodoc_gen.errors import AutodocError
+from autodoc_gen.evaluation.simulation.random_input import random_call
+from autodoc_gen.graph.logical.layers import Layer
+from autodoc_gen.graph.logical.view import View
+from autodoc_gen.hardware.estimate import rounded
+from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.pipeline.measurements import content_digest
+from autodoc_gen.report.measurements import Measurement
+from autodoc_gen.runtime import timing
+from autodoc_gen.runtime.runner import Runner, typed_feeds
+from autodoc_gen.runtime.session import CPU, runtime_version
+
+SECONDS = 1.0
+"""Of timing, at the least."""
+_MOST_NODES = 100
+_MOST_FUSED = 4
+_ON_NVIDIA = ("CUDA", "Tensorrt", "NvTensorRT")
+_ADDED_TO_NAMES = re.compile(r"^fused |(_(bn|mul|nchwc|nhwc|quant|token_\d+)|/\w+Fusion/?)+$")
+
+
+class BenchmarkRequest(Strict):
+    """Where to run a model, and what to call the record."""
+
+    provider: str = "cpu"
+    threads: Positive | None = None
+    label: str | None = None
+
+
+def benchmark(analysis: Analysis, request: BenchmarkRequest, file: Path | None) -> Measurement:
+    """Time the model at its bound shapes. The record is added to `file`, if one is given."""
+    if file:
+        read_measurements(file)  # one that cannot be added to is refused before the long part
+    try:
+        measurement = _measure(analysis, request)
+    except AutodocError as failure:
+        raise AutodocError(f"{analysis.shown_path}: {str(failure).rstrip('.')}.") from failure
+    if file:
+        add_measurement(file, measurement)
+    return measurement
+
+
+def _measure(analysis: Analysis, request: BenchmarkRequest) -> Measurement:
+    model = analysis.model
+    threads = request.threads or round(this_cpu().units)
+    example = random_call(analysis.view, analysis.binding, seed=0).arrays
+    feeds = typed_feeds(model, {name: array[0, ...] for name, array in example.items()})
+    with Runner() as runner:
+        provider = runner.work(timing.provider_named, request.provider)
+        version = runner.work(runtime_version)
+        nodes = runner.work(timing.time_nodes, runner.stage(model), feeds, provider, threads)
+    digest = content_digest(model)
+    with Runner() as runner:
+        found = runner.work(timing.time_model, model.path.absolute(), feeds, provider, threads, SECONDS)
+    if content_digest(model) != digest:
+        raise AutodocError("it changed while it was timed. Try again")
+    device = (gpu_name() if provider.startswith(_ON_NVIDIA) else "") or cpu_name()
+    return Measurement(
+        label=request.label or device,
+        device=device,
+        provider=provider,
+        threads=threads,
+        input_shapes={name: list(array.shape) for name, array in feeds.items()},
+        median_ms=rounded(statistics.median(found.milliseconds)),
+        p90_ms=rounded(statistics.quantiles(found.milliseconds, n=10, method="inclusive")[-1]),
+        runs=len(found.milliseconds),
+        steady=found.steady,
+        load_ms=rounded(found.load_ms),
+        peak_memory_bytes=found.peak_memory_bytes,
+        fallback=sorted({node.kernel for node in nodes if provider != CPU and node.provider != provider}),
+        node_ms=_by_our_names(analysis.view, nodes),
+        versions={"onnxruntime": version, "onnx-autodoc": metadata.version("onnx-autodoc")},
+        date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        model_sha256=digest,
+    )
+
+
+def _by_our_names(view: View, nodes: list[timing.NodeTime]) -> dict[str, float]:
+    """The optimiser names a fused node after one of its nodes, or after the value that it gives."""
+    layers = {name: layer for node, layer in view.layer_of.items() for name in (*node.outputs, node.name)}
+    nanoseconds: Counter[str] = Counter()
+    for node in nodes:
+        layer = layers.get(node.name) or layers.get(_ADDED_TO_NAMES.sub("", node.name))
+        nanoseconds[_doing_the_work(layer, node).name if layer else f"({node.kernel})"] += round(
+            1e6 * node.milliseconds
+        )
+    return {name: rounded(time / 1e6, 3) for name, time in nanoseconds.most_common(_MOST_NODES)}
+
+
+def _doing_the_work(named: Layer, node: timing.NodeTime) -> Layer:
+    """A convolution that has taken in the ReLU after it goes by the ReLU's name."""
+    layer = named
+    for _ in range(_MOST_FUSED):
+        if layer.op in node.kernel or (layer.linear and "Gemm" in node.kernel):
+            return layer
+        layer = max(layer.inputs, key=lambda each: each.index, default=named)
+    return named

@@ -1,0 +1,150 @@
+"""The time of each kernel on a GPU or an NPU: launch overhead, plus compute and memory traffic that partly overlap."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
+from autodoc_gen.devices.device import Device
+from autodoc_gen.graph.dtypes import Array
+from autodoc_gen.hardware.kernel_columns import KernelColumns, Times, missed_share, norm, padding
+from autodoc_gen.hardware.profile import AcceleratorProfile
+
+_LONGEST_TAIL = 2048
+"""Multiply-adds for one output. A runtime splits a longer reduction across multiprocessors."""
+_REFERENCE_MHZ = 1500
+_REFERENCE_NANOMETRES = 12
+_LIMIT_OVERLAP = 4
+"""The order of the norm that lets one limit take over from another."""
+
+
+class AcceleratorCost:
+    """One model's kernels on one device, at one choice of precision."""
+
+    def __init__(
+        self,
+        kernels: KernelColumns,
+        device: Device,
+        precision: Precision | None,
+        profile: AcceleratorProfile,
+        scales: Sequence[float],
+    ) -> None:
+        self.kernels = kernels
+        self.device = device
+        self.profile = profile
+        self.scale = np.array(scales, float)[:, None]
+
+        runs_as = [device.runs_as(each, is_own=precision is None) for each in PRECISIONS]
+        index = kernels.precision_index(precision)
+        self.peak = np.array([device.peak(each) for each in runs_as], float)[index]
+        self.element_bytes = np.array([BITS[each] / 8 for each in runs_as])[index]
+        self.on_tensor_cores = np.array([device.uses_tensor_cores(each) for each in runs_as])[index]
+        self.in_fp16 = np.array([each == "fp16" for each in runs_as])[index]
+        self.depthwise = kernels.kind == "depthwise"
+        self.plain_peak = device.plain_peak
+
+        self.rate = self._rate()
+        self.work = self._work()
+        packed_bytes = np.minimum(kernels.packed_bits / 8, self.element_bytes)
+        self.weight_bytes = kernels.weights * np.where(kernels.packed_bits > 0, packed_bytes, self.element_bytes)
+        self.activation_bytes = self.scale * kernels.traffic * self.element_bytes
+
+    def times(self) -> Times:
+        """What the kernels take."""
+        compute = self.compute_seconds()
+        memory = self.memory_seconds()
+        launch = self.launch_seconds()
+        ideal_compute = self.ideal_compute_seconds()
+        return Times(
+            total=launch + norm(compute, memory, self.profile.overlap),
+            compute=compute,
+            memory=memory,
+            launch=launch,
+            call=self.profile.call_us * 1e-6,
+            ideal_compute=ideal_compute,
+            floor=np.maximum(ideal_compute, self.ideal_memory_seconds()),
+            moved_bytes=self.activation_bytes + self.weight_bytes,
+            element_bytes=self.element_bytes,
+        )
+
+    def _rate(self) -> Array:
+        """The operations a second that each kernel's multiply-adds reach."""
+        profile = self.profile
+        rate = self.peak * np.where(self.on_tensor_cores, profile.tensor_efficiency, profile.plain_efficiency)
+        rate *= np.where(self.in_fp16, self.device.half_accumulation_gain**profile.half_accumulation, 1)
+        rate *= np.where(self.element_bytes == 1, profile.narrow_efficiency, 1)
+        rate *= np.where(self.kernels.kind == "convolution", profile.convolution_efficiency, 1)
+        rate *= np.where(self.kernels.kind == "attention", profile.attention_efficiency, 1)
+        # A depthwise convolution has no matrix for tensor cores to work on.
+        depthwise_peak = np.where(self.on_tensor_cores, self.plain_peak, self.peak)
+        return np.where(self.depthwise, depthwise_peak * profile.depthwise_efficiency, rate)
+
+    def _work(self) -> Array:
+        """The operations that are really done: more where channels are padded, and fewer with Winograd's method."""
+        kernels = self.kernels
+        channel_padding = padding(kernels.channels, np.where(self.on_tensor_cores, 16, 4))
+        depth_padding = padding(kernels.depth, np.where(self.on_tensor_cores, 8, 1))
+        padded = np.where(self.depthwise, 1, channel_padding * depth_padding)
+        saving = np.where(kernels.winograd & ~self.on_tensor_cores, self.profile.winograd_gain, 1)
+        return np.asarray(2 * kernels.macs * padded / saving)
+
+    def compute_seconds(self) -> Array:
+        pointwise_rate = self.plain_peak * self.profile.pointwise_efficiency
+        seconds = self.scale * (self.work / self.rate + self.kernels.flops / pointwise_rate)
+        if not (self.device.tdp_w and self.device.device_class.throttles):
+            return np.asarray(seconds)
+        at_power_limit = self.scale * self.work * self._joules_per_operation() / self.device.tdp_w
+        return norm(seconds, at_power_limit, _LIMIT_OVERLAP)
+
+    def _joules_per_operation(self) -> Array:
+        process = (self.device.nanometres / _REFERENCE_NANOMETRES) ** self.profile.process_exponent
+        # Energy goes with the width. The profile gives it for fp16 on tensor cores, and for fp32 off them.
+        on_tensor_cores = self.profile.tensor_picojoules * self.element_bytes / 2
+        on_plain_cores = self.profile.plain_picojoules * self.element_bytes / 4
+        picojoules = np.where(self.on_tensor_cores & ~self.depthwise, on_tensor_cores, on_plain_cores)
+        return np.asarray(1e-12 * process * picojoules)
+
+    def memory_seconds(self) -> Array:
+        device = self.device
+        profile = self.profile
+        cache_bytes = device.l2_mb * 2**20
+        # Activations that fit the cache never leave it, and weights stay there if all of them fit.
+        per_launch = self.activation_bytes / self.kernels.launches
+        missed_activations = self.activation_bytes * missed_share(per_launch, cache_bytes)
+        missed_weights = self.weight_bytes * missed_share(self.weight_bytes.sum(), cache_bytes)
+        cached = self.activation_bytes + self.weight_bytes - missed_activations - missed_weights
+
+        bandwidth = device.bandwidth
+        cache_bandwidth = max(device.units * device.boost_mhz * 1e6 * profile.cache_bytes_per_clock, bandwidth)
+        if device.device_class.shares_memory:
+            bandwidth *= profile.shared_memory_efficiency
+        activation_seconds = missed_activations / (bandwidth * profile.bandwidth_efficiency)
+        # HBM is faster than the multiprocessors can take in, all the more so weights that they must unpack.
+        clocks = device.units * device.boost_mhz * 1e6
+        streaming = missed_weights / (bandwidth * profile.streaming_efficiency)
+        unpacked = np.where(self.kernels.packed_bits > 0, self.kernels.weights, 0)
+        taking_in = (missed_weights / profile.streamed_bytes_per_clock + unpacked / profile.unpacked_per_clock) / clocks
+        weight_seconds = norm(streaming, taking_in, _LIMIT_OVERLAP)
+        return np.asarray(activation_seconds + weight_seconds + cached / cache_bandwidth)
+
+    def launch_seconds(self) -> Array:
+        """A fixed cost, and the wait while one multiprocessor finishes the last tile and the others idle."""
+        kernels = self.kernels
+        fixed = self.profile.launch_us * 1e-6 * _REFERENCE_MHZ / self.device.boost_mhz
+        if self.device.launch_us is not None:
+            fixed = self.device.launch_us * 1e-6
+        elif self.device.predates_ampere:
+            fixed *= self.profile.launch_before_ampere
+        work_per_output = np.minimum(self.work / (kernels.outputs * kernels.launches), 2 * _LONGEST_TAIL)
+        last_tile = np.minimum(self.profile.tile, self.scale * kernels.outputs)
+        wait = last_tile * work_per_output * (self.device.units - 1) / self.rate
+        return np.asarray(kernels.launches * (fixed + wait))
+
+    def ideal_compute_seconds(self) -> Array:
+        return np.asarray(self.scale[:, 0] * (2 * self.kernels.macs / self.peak).sum())
+
+    def ideal_memory_seconds(self) -> Array:
+        """Reading the weights, the inputs and the output once, at the full bandwidth."""
+        weight_bytes = (self.weight_bytes / self.kernels.launches).sum()
+        port_bytes = self.scale[:, 0] * self.kernels.port_elements * self.element_bytes.min(initial=4)
+        return np.asarray((weight_bytes + port_bytes) / self.device.bandwidth)

@@ -1,0 +1,43 @@
+"""Timings from real runs, as `benchmark` stores them beside a model."""
+
+from collections.abc import Iterable
+
+from autodoc_gen.report.record import Record, ReportedShape
+
+
+class Measurement(Record):
+    """One run of `benchmark`. It names the device, but no host or user."""
+
+    label: str
+    """What pages call it. By default, the device's name."""
+    device: str
+    provider: str
+    """ONNX Runtime's execution provider, such as `CPUExecutionProvider`."""
+    threads: int
+    input_shapes: dict[str, ReportedShape]
+    median_ms: float
+    p90_ms: float
+    runs: int
+    steady: bool
+    """Whether the median came to be known within 2%."""
+    load_ms: float
+    peak_memory_bytes: int | None
+    """The most that the process grew by, in loading and running. A GPU's own memory is not counted."""
+    fallback: list[str]
+    """The operators that another provider left to the CPU."""
+    node_ms: dict[str, float]
+    """The slowest nodes, from a run with the profiler. Those that the runtime added go by their type, in brackets."""
+    versions: dict[str, str]
+    date: str
+    model_sha256: str
+    """Of the model's file and then its data files, one after another."""
+
+    @property
+    def setting(self) -> tuple[str, str, str, int, str]:
+        """Equal for runs that compare directly."""
+        return self.label, self.device, self.provider, self.threads, str(list(self.input_shapes.values()))
+
+
+def latest(measurements: Iterable[Measurement]) -> list[Measurement]:
+    """The newest for each setting."""
+    return list({each.setting: each for each in sorted(measurements, key=lambda each: each.date)}.values())

@@ -1,0 +1,80 @@
+import getpass
+import hashlib
+import json
+import socket
+
+import onnx
+import pytest
+from nets import mlp
+from sites import Project
+
+from autodoc_gen import AutodocError, benchmark, inspect_model
+from autodoc_gen.evaluation import benchmark as module
+from autodoc_gen.runtime import timing
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "SECONDS", 0.05)
+    project = Project(tmp_path)
+    project.write("models/m.onnx", mlp(64, 64, 3))
+    return project
+
+
+def test_records_add_up_and_belong_to_one_file_and_its_shapes(cli, project):
+    path = project.models / "m.onnx"
+    file = project.models / "m.measurements.json"
+    assert "Median" in cli("benchmark", path, "--threads", "1", "--label", "Bench <b>").stdout
+    second = benchmark(path, batch_size=8)
+    stored = json.loads(file.read_text())
+    assert stored["schema_version"] == 1 and len(file.read_text().splitlines()) == 2 + 2
+    assert second.model_sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert second.input_shapes == {"x": [8, 64]} and 0 < second.median_ms <= second.p90_ms
+    assert set(second.node_ms) == {"fc0", "fc1"} and second.fallback == []
+    assert not {socket.gethostname(), getpass.getuser(), str(project.root)} & set(file.read_text().split('"'))
+
+    files = project.generate().files
+    (row,) = json.loads(files["models/catalog.json"])["models"]
+    assert list(row["measured_ms"]) == ["Bench <b> (CPU, 1 thread)"]  # the other is of another batch
+    card = files["models/m/index.md"]
+    assert card.index("Measured speed") < card.index("Estimated speed") and "<b>" not in card and "8×64" in card
+
+    project.write("models/m.onnx", mlp(64, 64, 3, seed=1))
+    report = inspect_model(path)
+    assert report.measurements == [] and "2 measurements of an earlier file" in report.notices[-1]
+    assert "Measured speed" not in project.generate().files["models/m/index.md"]
+    benchmark(path)
+    assert len(json.loads(file.read_text())["measurements"]) == 3 and len(inspect_model(path).measurements) == 1
+
+
+def test_new_weights_in_a_data_file_outdate_a_record(project):
+    path = project.models / "m.onnx"
+    onnx.save(mlp(64, 64), path, save_as_external_data=True, location="m.data")
+    benchmark(path)
+    (project.models / "m.data").write_bytes(bytes((project.models / "m.data").stat().st_size))
+    assert inspect_model(path).measurements == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("{", "damaged"), ('{"schema_version": 2}', "later"), ("{\n<<<<<<< HEAD\n}", "merge conflict")],
+)
+def test_a_file_that_cannot_be_read_is_kept_and_costs_no_card(project, text, words):
+    file = project.write("models/m.measurements.json", text)
+    with pytest.raises(AutodocError, match=words):
+        benchmark(project.models / "m.onnx")
+    assert file.read_text() == text and words in inspect_model(project.models / "m.onnx").notices[-1]
+
+
+def test_a_provider_that_is_missing_or_takes_nothing_is_an_error(project):
+    with pytest.raises(AutodocError, match=r"no provider 'abacus', only .*cpu"):
+        benchmark(project.models / "m.onnx", provider="abacus")
+    if "AzureExecutionProvider" in timing.available_providers():  # it has no kernels of its own
+        with pytest.raises(AutodocError, match="takes none of its nodes"):
+            benchmark(project.models / "m.onnx", provider="azure")
+    assert not (project.models / "m.measurements.json").exists()
+
+
+def test_a_median_is_steady_only_when_the_runs_around_it_agree():
+    assert timing._is_steady([1.0] * 90 + [5.0] * 10)
+    assert not timing._is_steady([1.0] * 50 + [1.2] * 50)
