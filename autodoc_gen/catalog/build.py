@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from autodoc_gen.catalog import hub, jobs
 from autodoc_gen.catalog.cache import Cache, folder_digest, stamp
+from autodoc_gen.catalog.describing import Describer
 from autodoc_gen.catalog.discover import Found, discover
 from autodoc_gen.catalog.stages import (
     Analysed,
@@ -89,10 +90,13 @@ class _Build:
         unreadable = [result for result in results if isinstance(result, Failed)]
 
         groups, without_base = self._group(measured, unreadable)
+        base_of = {variant.listing.path: group.base.listing.path for group in groups for variant in group.variants}
+        describer = Describer(self.settings, self.cache, {model.listing.path: model for model in measured}, base_of)
+        described = describer.describe([[member.listing for member in group.members] for group in groups])
         comparisons = self.pool.map(self._compare, groups)
         summaries = self._summarise(member for group in groups for member in group.members)
         to_render = [
-            (member, compared, summaries.get(member.listing.path))
+            (replace(member, listing=described[member.listing.path]), compared, summaries.get(member.listing.path))
             for compared in comparisons
             for member in compared.group.members
         ]
@@ -322,5 +326,6 @@ def _catalog_row(outcome: Rendered | Failed, base_slug: str | None) -> CatalogMo
         "description": listing.sidecar.description,
         "tags": list(listing.sidecar.tags),
         "variant_of": base_slug,
+        "sha256": listing.downloads[0].sha256 if listing.downloads else None,
     }
     return row.model_copy(update=presented)

@@ -13,6 +13,7 @@ from autodoc_gen.evaluation.simulation.targets import find_targets
 from autodoc_gen.hardware.survey import survey
 from autodoc_gen.llm.digest import digest
 from autodoc_gen.pipeline.analysis import Analysis
+from autodoc_gen.pipeline.calling import calling_of
 from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.quantization.describe import profile
 from autodoc_gen.render.tables.measurements import runtime_text
@@ -39,6 +40,7 @@ def findings_of(analysis: Analysis) -> Findings:
         structure=f"{report.architecture_type} {weights}",
         notices=report.notices,
         llm_digest=digest(report),
+        calling=calling_of(analysis),
         site_data=data.model_dump_json(),
     )
 

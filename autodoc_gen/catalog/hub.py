@@ -1,11 +1,13 @@
 """Models that a sidecar names on the Hugging Face hub, in place of a file."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
+from autodoc_gen.config.written.folders import ON_THE_HUB
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.report.privacy import redact
 from autodoc_gen.system.log import log
@@ -67,6 +69,31 @@ def _download_data(repository: str, path: str, commit: str, shown: str) -> None:
         _download(repository, path, commit, shown)
     except _Unreachable:
         log.warning("%s: the hub cannot be reached, and there is no copy of %s here.", shown, path)
+
+
+def fetch_descriptions(source: str, model: Path) -> list[Path]:
+    """The folders of the hub's cache with the README and the configs of a fetched model, the nearest first."""
+    from huggingface_hub import try_to_load_from_cache
+
+    repository, path, _ = parse(source)
+    root = model.parents[path.count("/")]
+    folders = list(dict.fromkeys([model.parent, root]))
+    for folder, name in itertools.product(folders, ON_THE_HUB):
+        wanted = (folder / name).relative_to(root).as_posix()
+        if try_to_load_from_cache(repository, wanted, revision=root.name) is None:
+            try:
+                _download(repository, wanted, root.name, repository)
+            except AutodocError as error:  # the card stands without them, and each further try would wait again
+                log.info("The card goes without %s. %s", wanted, error)
+                break
+    return folders
+
+
+def link(source: str, model: Path) -> str:
+    """Where readers download a fetched model, at the very commit that its checksum is of."""
+    repository, path, _ = parse(source)
+    commit = model.parents[path.count("/")].name
+    return f"https://huggingface.co/{repository}/resolve/{commit}/{quote(path)}"
 
 
 def _download(repository: str, path: str, revision: str | None, shown: str) -> Path | None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from autodoc_gen.config.options import Options
 from autodoc_gen.render.site import Files, Listing
+from autodoc_gen.report.calling import Calling
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.page_data import SiteData
@@ -34,6 +35,7 @@ class Findings(Record):
     """Equal for the stored forms of one network."""
     notices: list[str]
     llm_digest: str
+    calling: Calling
     site_data: str
     """A `SiteData` as JSON, which a warm build never has to parse."""
 
@@ -95,7 +97,7 @@ class Measured(Analysed):
         if self.trials.problem:
             report = report.model_copy(update={"notices": [*report.notices, self.trials.problem]})
         lab = Lab.model_validate_json(self.trials.lab) if self.trials.lab else None
-        return data.model_copy(update={"report": report, "lab": lab})
+        return data.model_copy(update={"report": report, "lab": lab, "calling": self.findings.calling})
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autodoc_gen.cli.flags import FILE, MODEL, hardware_flags, model_flags, threshold_flags
-from autodoc_gen.cli.opening import analyse, guard, sidecar_of, site_settings
+from autodoc_gen.cli.opening import analyse, guard, site_settings
 from autodoc_gen.cli.output import warn, write
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.system.log import log
@@ -46,6 +46,7 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
         raise AutodocError("--with-plots adds to a card. Give --out-md or --out-html too.")
     if (flags["llm_model"] or flags["llm_base_url"]) and not flags["llm_summary"]:
         raise AutodocError("nothing is sent to an LLM unless it is asked for. Give --llm-summary too.")
+    flags["new_readme"] = flags["out_md"]
     analysis = analyse(model, flags | {"new_baseline": out_json}, (out_json, *cards))
     report = analysis.report
     if flags["samples"]:
@@ -86,25 +87,23 @@ def _with_summary(model: Path, report: "Report", flags: dict[str, Any]) -> "Repo
 
 
 def _write_cards(model: Path, analysis: "Analysis", report: "Report", flags: dict[str, Any]) -> None:
-    from autodoc_gen.catalog.naming import title_of
-    from autodoc_gen.config.sidecar import read_prose
+    from autodoc_gen.cli.cards import card_listing, keep_readme
+    from autodoc_gen.pipeline.calling import calling_of
     from autodoc_gen.pipeline.page_data import for_card
     from autodoc_gen.render.pages.shareable import SharedCard
-    from autodoc_gen.render.site import Listing
 
-    sidecar = sidecar_of(model, flags)
-    prose = "" if flags["no_sidecar"] else read_prose(model)
-    # Inside a clone from the hub, the folder that names the model is no part of the path given.
-    is_in_clone = model.absolute().parent.name == "onnx"
-    title = sidecar.title or title_of(model.absolute() if is_in_clone else model)
-    listing = Listing(path=model.name, slug="", title=title, sidecar=sidecar, prose=prose)
-    templates = site_settings(flags["config_file"]).templates_dir
-    shared_card = SharedCard(report, listing, for_card(analysis) if flags["with_plots"] else None, templates)
+    settings = site_settings(flags["config_file"])
+    calling = calling_of(analysis)
+    listing = card_listing(model, analysis.model.path, calling, settings, flags)
+    card_data = for_card(analysis) if flags["with_plots"] else None
+    shared_card = SharedCard(report, listing, calling, card_data, settings.templates_dir)
     if card := flags["out_md"]:
         folder = f"{card.stem}_plots"
         plots = {card.parent / folder / figure.file_name: figure.svg for figure in shared_card.figures}
         guard([card, *plots], [model], flags)
-        write(card, shared_card.markdown(folder))
+        text = shared_card.markdown(folder)
+        keep_readme(card, model)
+        write(card, text)
         for path, svg in plots.items():
             write(path, svg)
     if page := flags["out_html"]:

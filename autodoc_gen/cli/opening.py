@@ -53,7 +53,10 @@ def guard(outputs: Sequence[Path | None], models: Iterable[Path], flags: Mapping
     for model in models:
         for output in filter(None, outputs):
             # Writing the report over the baseline is how a baseline is renewed.
-            guard_outputs([output], own_files(model, with_baseline=output != flags.get("new_baseline")))
+            is_baseline = output == flags.get("new_baseline")
+            # A card may become the README, once that has been copied aside.
+            is_card = output == flags.get("new_readme")
+            guard_outputs([output], own_files(model, with_baseline=not is_baseline, with_readme=not is_card))
 
 
 def analyse(model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None] = ()) -> "Analysis":

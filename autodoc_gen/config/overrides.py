@@ -7,6 +7,7 @@ from typing import Any
 from autodoc_gen.config.class_names import read_class_names
 from autodoc_gen.config.measurement_file import measurement_file
 from autodoc_gen.config.options import Options, Thresholds
+from autodoc_gen.config.ports import PortNote
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar, path_from
 from autodoc_gen.config.validation import validated
@@ -27,7 +28,8 @@ def model_options(site: Settings, sidecar: Sidecar, model: Path | None) -> Optio
         class_names=read_class_names(sidecar.class_names, folder),
         measurements=measurement_file(model) if model and model.name else None,
         task=sidecar.task,
-        ports=sidecar.ports,
+        # Without their descriptions, so that editing one analyses nothing again.
+        ports={name: PortNote(kind=note.kind) for name, note in sidecar.ports.items()},
         shared_batch_size=site.batch_size,
         shared_dims=site.dims,
         hardware=site.hardware,

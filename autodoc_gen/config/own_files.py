@@ -8,14 +8,16 @@ from autodoc_gen.config.folder import PROSE_ENDINGS, SIDECAR_ENDINGS, Folder
 from autodoc_gen.config.measurement_file import measurement_file
 from autodoc_gen.config.sidecar import path_from, read_sidecar
 from autodoc_gen.config.text_files import skim_text
+from autodoc_gen.config.written.folders import describing_files
+from autodoc_gen.config.written.readme import README
 from autodoc_gen.errors import AutodocError
 
 _USUAL_DATA_ENDINGS = (".data", "_data")
 _FILE_NAME = re.compile(r"""[^\s"',:{}\[\]#]+\.\w+""")
 
 
-def own_files(model: Path, *, with_baseline: bool = True) -> list[Path]:
-    """A model with its sidecar, its prose and the files that the sidecar names, whether or not they are used now."""
+def own_files(model: Path, *, with_baseline: bool = True, with_readme: bool = True) -> list[Path]:
+    """A model with its sidecar, its prose, its configs and the files that the sidecar names, used now or not."""
     folder = Folder.around(model)
     sidecars = [path for path in folder.beside(model, SIDECAR_ENDINGS) if path.is_file()]
     # The model itself names its data files, but a damaged one cannot be asked.
@@ -29,4 +31,5 @@ def own_files(model: Path, *, with_baseline: bool = True) -> list[Path]:
     except AutodocError:  # the mistake is reported when it is used; until it is mended, spare all that it mentions
         names = [name for path in sidecars for name in _FILE_NAME.findall(skim_text(path))]
     named = [path for name in names if (path := path_from(model.parent, name))]
-    return [model, *data, *measurements, *sidecars, *folder.beside(model, PROSE_ENDINGS), *named]
+    written = [path for path in describing_files(model) if with_readme or path.name.lower() != README.lower()]
+    return [model, *data, *measurements, *written, *sidecars, *folder.beside(model, PROSE_ENDINGS), *named]

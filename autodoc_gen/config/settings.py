@@ -9,6 +9,7 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field
 from yaml_env_tag import construct_env_tag
 
+from autodoc_gen.config.downloads import LinkPattern
 from autodoc_gen.config.options import RiskIds, Thresholds
 from autodoc_gen.config.precision import PrecisionName
 from autodoc_gen.config.validation import Strict, validated
@@ -69,6 +70,8 @@ class Settings(Strict):
     """Where the models are, relative to mkdocs.yml. Subfolders are searched too."""
     output_dir: Annotated[str, AfterValidator(_inside_site)] = "models"
     """The catalog's folder in the site."""
+    download_url: LinkPattern | None = None
+    """Where readers [download](cards.md#downloads) the models, such as `https://example.org/models/{path}`."""
     batch_size: Positive | None = None
     """The batch size for every model whose sidecar sets none. By default, the model's own, or 1."""
     dims: dict[str, Size] = {}

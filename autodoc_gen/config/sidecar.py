@@ -4,6 +4,7 @@ from pathlib import Path
 
 from autodoc_gen.config.budgets import Budgets
 from autodoc_gen.config.class_names import ClassNames
+from autodoc_gen.config.downloads import Link
 from autodoc_gen.config.folder import PROSE_ENDINGS, SIDECAR_ENDINGS, Folder
 from autodoc_gen.config.metrics import DeclaredMetrics
 from autodoc_gen.config.options import RiskIds, Thresholds
@@ -53,6 +54,8 @@ class Sidecar(Strict):
     """The model that this is a variant of, where its name does not say so: a path from this folder."""
     source: str | None = None
     """With no model file beside it: `hf://owner/repo/path[@revision]`. With one: where it came from."""
+    download: Link | None = None
+    """Where readers [download](cards.md#downloads) this file. Its external data must lie beside it."""
     budgets: Budgets = Budgets()
     """What `check` holds the model to."""
     ignore_risks: RiskIds = ()

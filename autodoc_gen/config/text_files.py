@@ -34,10 +34,14 @@ def skim_text(path: Path) -> str:
 
 def read_yaml(path: Path) -> Any:
     """A YAML file as dicts, lists and text. An empty value is None."""
-    # Text copied from a web page has no-break spaces, which look like spaces but are none to YAML.
-    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, path: Path) -> Any:
+    """The same for text that the file at `path` starts with."""
     try:
-        return yaml.load(text, _PlainLoader)
+        # Text copied from a web page has no-break spaces, which look like spaces but are none to YAML.
+        return yaml.load(text.replace("\N{NO-BREAK SPACE}", " "), _PlainLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"line {mark.line + 1}: " if mark else ""

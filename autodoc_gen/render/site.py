@@ -8,6 +8,8 @@ from urllib.parse import quote
 from pydantic import AfterValidator
 
 from autodoc_gen.config.sidecar import Sidecar
+from autodoc_gen.config.written.facts import Background
+from autodoc_gen.report.calling import Download
 from autodoc_gen.report.privacy import redact
 from autodoc_gen.report.record import Record
 
@@ -71,6 +73,7 @@ class Links:
 def _with_public_words(sidecar: Sidecar) -> Sidecar:
     """Its settings stay as they are, since the build still follows them."""
     texts = {"title": sidecar.title, "description": sidecar.description, "license": sidecar.license}
+    texts |= {"task": sidecar.task, "owner": sidecar.owner}
     public = {key: redact(text) for key, text in texts.items() if text}
     return sidecar.model_copy(update={**public, "tags": tuple(map(redact, sidecar.tags))})
 
@@ -83,6 +86,9 @@ class Listing(Record):
     slug: str
     title: Annotated[str, AfterValidator(redact)]
     sidecar: Annotated[Sidecar, AfterValidator(_with_public_words)] = Sidecar()
+    background: Background = Background()
+    downloads: tuple[Download, ...] = ()
+    """The model's own file, and then its external data."""
     prose: str = ""
 
 

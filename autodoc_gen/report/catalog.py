@@ -25,6 +25,8 @@ class CatalogModel(Record):
     flops: int | None = None
     complete: bool | None = None
     size_bytes: int | None = None
+    sha256: str | None = None
+    """Of the .onnx file alone."""
     input_shapes: dict[str, ReportedShape] = {}
     risks: dict[Severity, int] = {}
     latency_ms: dict[str, float | None] = {}

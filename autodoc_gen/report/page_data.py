@@ -1,5 +1,6 @@
 """What pages need beyond the report. It is internal: none of it is in the report's JSON."""
 
+from autodoc_gen.report.calling import Calling
 from autodoc_gen.report.costs import Growth
 from autodoc_gen.report.diagram import Picture
 from autodoc_gen.report.hardware import HardwareDetail
@@ -24,5 +25,6 @@ class SiteData(CardData):
     weights: dict[str, WeightProfile]
     """By the name of each layer whose weights could be read."""
     hardware: HardwareDetail
+    calling: Calling | None = None
     lab: Lab | None = None
     """What quantizing would cost. Only a float model has it."""

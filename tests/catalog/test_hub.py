@@ -27,6 +27,7 @@ def hub(tmp_path, monkeypatch):
     for number, file in enumerate(sorted(snapshot.iterdir())):
         file.rename(repository / f"blobs/{number}")
         file.symlink_to(f"../../../blobs/{number}")
+    (snapshot.parent / "README.md").write_text("---\nlicense: mit\n---\nA tiny model for tests.")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
@@ -44,6 +45,8 @@ def test_a_sidecar_alone_brings_the_model_and_its_data(hub, tmp_path):
     assert entries.keys() == {"tiny", "pinned", "gone", "short"}
     assert entries["tiny"]["params"] == entries["pinned"]["params"] == 64 * 64 + 64 + 64 * 3 + 3
     assert json.loads((site / "tiny/report.json").read_text())["metadata"]["absent_files"] == []
+    assert entries["tiny"]["description"] == "A tiny model for tests."
+    assert f"/team/tiny/resolve/{COMMIT}/onnx/model.onnx_data" in (site / "tiny/index.html").read_text()
     assert "cannot be reached" in entries["gone"]["error"] and "not of the form" in entries["short"]["error"]
     assert not [path for path in site.rglob("*.*") if str(tmp_path) in path.read_text()]
 

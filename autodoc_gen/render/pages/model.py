@@ -44,6 +44,7 @@ class ModelPages:
             drawings=self._drawings,
             site_data=self._data,
             variants=self._variants,
+            calling=self._data.calling,
             links=Links(self._site, to_model, self._base_slug),
         )
 

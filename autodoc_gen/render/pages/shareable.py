@@ -10,6 +10,8 @@ import markdown
 import yaml
 from markupsafe import Markup
 
+from autodoc_gen.config.written.readme import SIGNATURE
+from autodoc_gen.config.written.tasks import HUB_TASKS
 from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.charts.pictures import draw_pictures
 from autodoc_gen.render.markup.figure import Figure
@@ -20,14 +22,18 @@ from autodoc_gen.render.pages.licence import hub_licence
 from autodoc_gen.render.sections.registry import Sections
 from autodoc_gen.render.sections.section import SectionInput
 from autodoc_gen.render.site import ASSETS, Listing
+from autodoc_gen.report.calling import Calling
 from autodoc_gen.report.page_data import CardData
+from autodoc_gen.report.privacy import redact
 from autodoc_gen.report.report import Report
 
 
 class SharedCard:
     """The sections of a site's card, outside a site. It has charts and a diagram only if `card_data` is given."""
 
-    def __init__(self, report: Report, listing: Listing, card_data: CardData | None, templates: Path | None) -> None:
+    def __init__(
+        self, report: Report, listing: Listing, calling: Calling, card_data: CardData | None, templates: Path | None
+    ) -> None:
         self._report = report
         self._listing = listing
         self._templates = templates
@@ -35,7 +41,7 @@ class SharedCard:
         if card_data:
             with Layout() as layout:
                 drawings = draw_pictures(card_data.pictures[:1], layout)
-        self._sections = Sections(CARD.sections, SectionInput(report, listing, card_data, drawings))
+        self._sections = Sections(CARD.sections, SectionInput(report, listing, card_data, drawings, calling=calling))
 
     @property
     def figures(self) -> list[Figure]:
@@ -46,6 +52,8 @@ class SharedCard:
         """The card with the hub's front matter. `folder` is where the caller puts the figures, beside the card."""
         front_matter = yaml.safe_dump(self._front_matter(), allow_unicode=True, sort_keys=False)
         body = self._body("markdown", lambda figure: quote(f"{folder}/{figure.file_name}"))
+        if f"\n{SIGNATURE}" not in body:  # a later card knows by it that this README is no author's
+            body += f"\n<!-- {SIGNATURE} -->\n"
         return f"---\n{front_matter}---\n\n{body}"
 
     def html(self) -> str:
@@ -71,6 +79,15 @@ class SharedCard:
         front_matter: dict[str, Any] = {"library_name": "onnx"}
         if sidecar.license:
             front_matter |= hub_licence(sidecar.license)
+        if sidecar.task in HUB_TASKS:
+            front_matter["pipeline_tag"] = sidecar.task
+        background = self._listing.background
+        lists = {
+            "language": background.languages,
+            "datasets": background.datasets,
+            "base_model": background.base_models,
+        }
+        front_matter |= {key: list(map(redact, names)) for key, names in lists.items() if names}
         front_matter["tags"] = list(dict.fromkeys(map(_hub_tag, tags)))
         return front_matter
 

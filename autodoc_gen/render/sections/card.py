@@ -17,7 +17,6 @@ from autodoc_gen.render.tables.model import (
     costliest_table,
     headline,
     input_shapes,
-    interface_table,
     metadata_rows,
     precision_name,
 )
@@ -26,13 +25,14 @@ from autodoc_gen.report.notices import absent_weights_notice
 from autodoc_gen.report.privacy import redact
 
 _SHOWN_IN_INTRO = {"title", "description", "license", "tags"}
+_SHOWN_IN_SECTIONS = {"task", "owner", "metrics", "class_names", "ports", "download"}
 
 
 def intro(given: SectionInput) -> Content:
     """What the model is, in a sentence and a few chips."""
     report = given.report
     sidecar = given.listing.sidecar
-    chips = [*sidecar.tags, ARCHITECTURES[report.architecture_type]]
+    chips = [sidecar.task or "", *sidecar.tags, ARCHITECTURES[report.architecture_type]]
     if report.precision:
         chips.append(precision_name(report.precision))
     if sidecar.license:
@@ -56,6 +56,7 @@ def notices(given: SectionInput) -> Content | None:
     report = given.report
     said_by_a_signal = absent_weights_notice(report.metadata.absent_files)
     shown = [notice for notice in report.notices if notice != said_by_a_signal]
+    shown += given.listing.background.notices
     return Content({"notices": shown}) if shown else None
 
 
@@ -114,11 +115,6 @@ def growth(given: SectionInput) -> Content | None:
     return Content(figures=charts) if charts else None
 
 
-def inputs(given: SectionInput) -> Content:
-    """The inputs and outputs, with their types and shapes."""
-    return Content({"interface": interface_table(given.report)})
-
-
 def details(given: SectionInput) -> Content:
     """The file's metadata, and the settings in its sidecar."""
     metadata = table(["Property", "Value"], [("File", given.listing.path), *metadata_rows(given.report)])
@@ -128,7 +124,7 @@ def details(given: SectionInput) -> Content:
 
 def _setting_rows(sidecar: Sidecar) -> list[tuple[str, str]]:
     """The settings that the author gave, without their local paths."""
-    settings = sidecar.model_dump(exclude_defaults=True, exclude=_SHOWN_IN_INTRO)
+    settings = sidecar.model_dump(exclude_defaults=True, exclude=_SHOWN_IN_INTRO | _SHOWN_IN_SECTIONS)
     if "input_shapes" in settings:
         settings["input_shapes"] = {name: units.shape(shape) for name, shape in sidecar.input_shapes.items()}
     for key in ("inputs", "samples", "variant_of"):

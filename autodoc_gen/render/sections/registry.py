@@ -11,7 +11,18 @@ from markupsafe import Markup
 
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.markup.templating import Embed, Flavour, render
-from autodoc_gen.render.sections import card, comparison, graph, hardware, lab, measurements, operators, quantization
+from autodoc_gen.render.sections import (
+    background,
+    calling,
+    card,
+    comparison,
+    graph,
+    hardware,
+    lab,
+    measurements,
+    operators,
+    quantization,
+)
 from autodoc_gen.render.sections.section import Content, SectionFunction, SectionInput
 from autodoc_gen.render.site import Files
 
@@ -28,7 +39,10 @@ SECTIONS: dict[str, SectionFunction] = {
     "compute": card.compute,
     "memory": card.memory,
     "growth": card.growth,
-    "inputs": card.inputs,
+    "inputs": calling.inputs,
+    "usage": calling.usage,
+    "origin": background.origin,
+    "readme": background.readme,
     "details": card.details,
     "operators": operators.operators,
     "nodes": operators.nodes,

@@ -8,6 +8,7 @@ from autodoc_gen.render.charts.pictures import Drawings
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.site import Files, Links, Listing
 from autodoc_gen.render.variants import VariantGroup
+from autodoc_gen.report.calling import Calling
 from autodoc_gen.report.page_data import CardData, SiteData
 from autodoc_gen.report.report import Report
 
@@ -25,6 +26,7 @@ class SectionInput:
     variants: VariantGroup | None = None
     links: Links | None = None
     """None outside a site."""
+    calling: Calling | None = None
 
     def node_link(self, name: str) -> str:
         """A link to a node's row on the operators page, or nothing outside a site."""

@@ -71,7 +71,7 @@ def _peak_tile(memory: MemoryEstimates) -> Tile:
     return Tile("Peak activations", fused, f"deployed; {written} as written")
 
 
-def _grouped(ports: list[Port]) -> list[tuple[str, Port]]:
+def grouped_ports(ports: list[Port]) -> list[tuple[str, Port]]:
     """Numbered ports of one shape, such as a cache's, are listed once."""
     groups: dict[object, list[Port]] = {}
     for port in ports:
@@ -88,23 +88,7 @@ def _grouped(ports: list[Port]) -> list[tuple[str, Port]]:
 
 def input_shapes(report: Report) -> list[tuple[str, str]]:
     """The name and the assumed shape of each input."""
-    return [(name, units.shape(port.shape)) for name, port in _grouped(report.inputs)]
-
-
-def interface_table(report: Report) -> Table:
-    """The inputs and outputs, with their declared and their assumed shapes."""
-    rows = (
-        [side, code(name), port.dtype, " × ".join(_declared(port)), units.shape(port.shape)]
-        for side, ports in (("Input", report.inputs), ("Output", report.outputs))
-        for name, port in _grouped(ports)
-    )
-    return table(["Side", "Name", "Type", "Declared shape", "Shape here"], rows)
-
-
-def _declared(port: Port) -> list[str]:
-    if port.declared_shape is None:
-        return ["none"]
-    return ["?" if dim is None else str(dim) for dim in port.declared_shape] or ["scalar"]
+    return [(name, units.shape(port.shape)) for name, port in grouped_ports(report.inputs)]
 
 
 def _share_heading(report: Report, of: str) -> str:

@@ -1,0 +1,57 @@
+"""Reads what exporters leave in a model about its purpose: Ultralytics' metadata, and a classifier's own labels."""
+
+import ast
+import re
+
+from autodoc_gen.analysis.outputs import Meaning
+from autodoc_gen.graph.model import Model, text
+from autodoc_gen.report.calling import Embedded
+
+_ULTRALYTICS_TASKS = {
+    "detect": "object-detection",
+    "obb": "object-detection",
+    "segment": "image-segmentation",
+    "classify": "image-classification",
+    "pose": "keypoint-detection",
+}
+
+
+def embedded_facts(model: Model, meanings: list[Meaning]) -> Embedded:
+    """Nothing, for most models."""
+    properties = {text(pair.key): text(pair.value) for pair in model.proto.metadata_props}
+    if properties.get("author") == "Ultralytics" or {"names", "stride"} <= properties.keys():
+        return _ultralytics(properties)
+    classes = next((meaning.classes for meaning in meanings if meaning.classes), ())
+    are_only_numbered = classes == tuple(range(len(classes)))
+    return Embedded(class_names=() if are_only_numbered else tuple(map(_label, classes)))
+
+
+def _label(value: str | bytes | int) -> str:
+    return str(value) if isinstance(value, int) else text(value)
+
+
+def _ultralytics(properties: dict[str, str]) -> Embedded:
+    task = properties.get("task", "")
+    fitting = "resized and cropped at the centre" if task == "classify" else "letterboxed with grey (114)"
+    return Embedded(
+        # It ends with the data set's path on the author's disk.
+        description=re.sub(r"(?<=trained on ).*[\\/]", "", properties.get("description", "")) or None,
+        license=re.sub(r" (License )?\(?http.*", "", properties.get("license", "")) or None,
+        task=_ULTRALYTICS_TASKS.get(task),
+        class_names=_names(properties.get("names", "")),
+        image_preparation=f"An RGB image, {fitting} to this size, and divided by 255.",
+    )
+
+
+def _names(literal: str) -> tuple[str, ...]:
+    """From a Python dict or list. Anything else stays among the file's metadata, where the card shows it as it is."""
+    try:
+        names = ast.literal_eval(literal)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return ()
+    if isinstance(names, dict):
+        by_number = {str(number): name for number, name in names.items()}
+        names = [by_number.get(str(number), number) for number in range(len(names))]
+    if not isinstance(names, list):
+        return ()
+    return tuple(str(name).encode(errors="replace").decode() for name in names)

@@ -1,0 +1,87 @@
+"""Chooses a value for each input with which a model runs: the author's example where that is short, or a filler."""
+
+import math
+import re
+from collections.abc import Collection
+
+from autodoc_gen.graph import dtypes
+from autodoc_gen.graph.model import Model
+from autodoc_gen.graph.shapes.bind import Binding
+from autodoc_gen.report.calling import Feed
+
+_MOST_LISTED = 8
+_USUAL_SAMPLE_RATE = 16_000
+_SAMPLE_RATE = re.compile(r"^sr$|sampl(e|ing)_?rate")
+_LENGTH = re.compile(r"len(gth)?s?$")
+_STATE = re.compile(r"past|cache|state|^[hc]\d*$")
+
+
+def feeds(model: Model, binding: Binding, caches: Collection[str]) -> list[Feed]:
+    """One for each input that must be given."""
+    needed = [name for name in model.graph.inputs if not model.annotations[name].HasField("optional_type")]
+    return [_feed(model, binding, name, name in caches) for name in needed]
+
+
+def _feed(model: Model, binding: Binding, name: str, is_cache: bool) -> Feed:
+    annotation = model.annotations[name]
+    if annotation.HasField("map_type"):
+        return Feed(name=name, dtype=dtypes.name(annotation.map_type.key_type), shape=(), values=(1,), container="map")
+    if annotation.HasField("sequence_type"):
+        item = annotation.sequence_type.elem_type.tensor_type
+        sizes = tuple(dim.dim_value or 1 for dim in item.shape.dim)
+        filler = "text" if item.elem_type == dtypes.STRING else 1
+        return Feed(name=name, dtype=dtypes.name(item.elem_type), shape=sizes, values=(filler,), container="sequence")
+    dtype = model.declared_dtype(name)
+    shape = _shape(binding, name)
+    values = _example(binding, name, dtype, shape) or (_filler(model, binding, name, is_cache),)
+    return Feed(name=name, dtype=dtypes.name(dtype), shape=shape, values=values, is_cache=is_cache)
+
+
+def _shape(binding: Binding, name: str) -> tuple[int, ...]:
+    shape = binding.fact(name).shape
+    return (1,) if shape is None else tuple(1 if size is None else size for size in shape)
+
+
+def _example(binding: Binding, name: str, dtype: int, shape: tuple[int, ...]) -> tuple[int | float, ...]:
+    """Short numbers are settings, such as a sample rate. Longer arrays and text are data, and are not published."""
+    array = binding.request.example.get(name)
+    if array is None or array.dtype.kind not in "biuf" or dtype == dtypes.STRING:
+        return ()
+    if array.size > _MOST_LISTED or array.size != math.prod(shape):
+        return ()
+    numbers = array.reshape(-1).tolist()
+    if not all(map(math.isfinite, numbers)):
+        return ()
+    values = tuple(float(f"{number:.6g}") if dtypes.is_float(dtype) else int(number) for number in numbers)
+    return values[:1] if len(set(values)) == 1 else values
+
+
+def _filler(model: Model, binding: Binding, name: str, is_cache: bool) -> int | str:
+    """0 is the one index that every table has, and 1 the one number that is safe to divide by."""
+    dtype = model.declared_dtype(name)
+    lowered = name.lower()
+    if dtype == dtypes.STRING:
+        return "text"
+    if "mask" in lowered:
+        return 1
+    if is_cache or _STATE.search(lowered) or dtype == dtypes.BOOL:
+        return 0
+    if _SAMPLE_RATE.search(lowered) and dtypes.bits(dtype) >= 16:
+        return _USUAL_SAMPLE_RATE
+    if dtypes.is_float(dtype):
+        return 1
+    shape = _shape(binding, name)
+    if len(shape) <= 1 and _LENGTH.search(lowered):
+        return _sequence_length(model, binding)
+    is_index = re.search(r"ids?$|ind(ex|ices)|pos|token", lowered) or math.prod(shape) > 1
+    return 0 if is_index else 1
+
+
+def _sequence_length(model: Model, binding: Binding) -> int:
+    """The first open axis of an input, after its batch."""
+    for name in model.graph.inputs:
+        declared = model.declared_shape(name) or ()
+        for dim, size in zip(declared[1:], _shape(binding, name)[1:], strict=False):
+            if not isinstance(dim, int):
+                return size
+    return 1

@@ -1,0 +1,37 @@
+"""Reads the two files that MLflow keeps beside a model."""
+
+from pathlib import Path
+
+from autodoc_gen.config.sidecar import Sidecar
+from autodoc_gen.config.text_files import read_yaml
+from autodoc_gen.config.written.facts import Facts, mapping, word, words
+from autodoc_gen.errors import AutodocError
+
+REGISTRATION = "registered_model_meta"
+
+
+def read_mlmodel(path: Path) -> Facts:
+    """What was given as `metadata` when the model was logged."""
+    keys = mapping(mapping(read_yaml(path)).get("metadata"))
+    texts = {key: word(keys.get(key)) for key in ("description", "license", "task", "owner")}
+    return Facts.model_validate({**texts, "tags": words(keys.get("tags"))})
+
+
+def check_registration(path: Path) -> Facts:
+    """Raises `AutodocError` if the file is damaged. What it says is for `with_registration`."""
+    read_yaml(path)
+    return Facts()
+
+
+def with_registration(sidecar: Sidecar, model: Path) -> Sidecar:
+    """The sidecar, with the registry's name and version as its `entry` and `version` where it has none."""
+    path = model.with_name(REGISTRATION)
+    if not path.is_file():
+        return sidecar
+    try:
+        keys = mapping(read_yaml(path))
+    except AutodocError:
+        return sidecar  # `check_registration` gives the notice
+    entry = sidecar.entry or word(keys.get("model_name"))
+    version = sidecar.version or word(keys.get("model_version"))
+    return sidecar.model_copy(update={"entry": entry, "version": version})

@@ -1,0 +1,77 @@
+"""The sections of a card that say how to get a model and call it."""
+
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from autodoc_gen.errors import some
+from autodoc_gen.render.markup.foreign import highlighted
+from autodoc_gen.render.sections.section import Content, SectionInput
+from autodoc_gen.render.snippets.python import TYPES, python_program
+from autodoc_gen.render.snippets.web import web_program
+from autodoc_gen.render.tables.ports import ports_table
+from autodoc_gen.report.calling import Calling
+from autodoc_gen.report.privacy import redact
+from autodoc_gen.report.report import Report
+
+_NO_TENSORS = ("sequence", "map", "optional")
+_MOST_CLASSES_IN_SIGHT = 20
+
+
+class Snippet(NamedTuple):
+    """A program. Names are escaped inside it, so it can stand in a fenced block as it is."""
+
+    title: str
+    language: str
+    source: Markup
+    html: Markup
+
+
+def inputs(given: SectionInput) -> Content:
+    """The inputs and outputs with their meanings, and the names of the classes."""
+    names = [redact(name) for name in given.listing.sidecar.class_names]
+    # A notice says so where they do not fit the model.
+    if any(notice.startswith("class_names ") for notice in given.report.notices):
+        names = []
+    interface = ports_table(given.report, given.listing, given.calling)
+    return Content({"interface": interface, "classes": names, "fold_classes": len(names) > _MOST_CLASSES_IN_SIGHT})
+
+
+def usage(given: SectionInput) -> Content | None:
+    """The files to download, and programs that call the model."""
+    calling = given.calling
+    downloads = given.listing.downloads
+    if not calling or not downloads:
+        return None
+    report = given.report
+    types = {feed.dtype for feed in calling.feeds} | {port.dtype for port in report.outputs}
+    if odd_types := sorted(types - TYPES - {*_NO_TENSORS, "unknown"}) or _untyped(calling):
+        gap = f"There is no example, since NumPy and JavaScript have no type for {some(odd_types)}."
+        return Content({"snippets": [], "gap": gap})
+
+    file_name = downloads[0].name
+    python = python_program(file_name, calling.feeds)
+    snippets = [_snippet("Python", "python", python)]
+    tensors = [port.name for port in report.outputs if port.dtype not in _NO_TENSORS]
+    web_gap = _web_gap(report, calling, tensors)
+    if not web_gap:
+        only = tensors if len(tensors) < len(report.outputs) else None
+        program = web_program(file_name, calling.data_files, calling.feeds, only)
+        snippets.append(_snippet("JavaScript, with onnxruntime-web", "javascript", program))
+    return Content({"snippets": snippets, "gap": web_gap}, files={"usage.py": python})
+
+
+def _untyped(calling: Calling) -> list[str]:
+    return [feed.name for feed in calling.feeds if feed.dtype not in TYPES]
+
+
+def _web_gap(report: Report, calling: Calling, tensor_outputs: list[str]) -> str | None:
+    if not tensor_outputs or any(feed.container != "tensor" for feed in calling.feeds):
+        return "There is no example for onnxruntime-web, which takes and gives only tensors."
+    if any(support.id == "wasm" and support.verdict == "no" for support in report.runtimes):
+        return "There is no example for onnxruntime-web, which cannot run this model."
+    return None
+
+
+def _snippet(title: str, language: str, source: str) -> Snippet:
+    return Snippet(title, language, Markup(source), highlighted(source, language))

@@ -1,0 +1,1 @@
+"""Programs that call a model, with its real names, types and shapes."""

@@ -1,0 +1,96 @@
+"""The table of a model's inputs and outputs, with what each one holds."""
+
+import re
+
+from autodoc_gen.render.markup.table import Cell, Table, code, table
+from autodoc_gen.render.site import Listing
+from autodoc_gen.render.tables.model import grouped_ports
+from autodoc_gen.report import units
+from autodoc_gen.report.calling import Calling, Result
+from autodoc_gen.report.inventory import Port
+from autodoc_gen.report.privacy import redact
+from autodoc_gen.report.report import Report
+
+_USUAL_INPUTS = {
+    "input_ids": "Token ids, from the model's tokenizer.",
+    "decoder_input_ids": "The ids of the tokens so far.",
+    "attention_mask": "1 for a token, 0 for padding.",
+    "encoder_attention_mask": "The mask that the encoder was given.",
+    "token_type_ids": "0 for the first text, 1 for a second.",
+    "position_ids": "Each token's position, from 0.",
+    "encoder_hidden_states": "The encoder's output.",
+    "use_cache_branch": "False for the first call, and true once there is a cache.",
+}
+_CACHE_INPUT = "The cache of keys and values, from the call before."
+_CACHE_OUTPUT = "The cache of keys and values, for the next call."
+_AUDIO_INPUT = re.compile(r"input_(features|values)|audio|wav|mel|speech")
+
+
+def ports_table(report: Report, listing: Listing, calling: Calling | None) -> Table:
+    """The author's descriptions win. Where nothing is known of any port, there is no column for it."""
+    known_inputs = _input_meanings(report, listing, calling)
+    known_outputs = _output_meanings(report, listing, calling)
+    described = {name: redact(note.description) for name, note in listing.sidecar.ports.items() if note.description}
+    rows = []
+    for side, ports, known in (("Input", report.inputs, known_inputs), ("Output", report.outputs, known_outputs)):
+        labels = {port.name: label for label, port in grouped_ports([p for p in ports if p.name not in described])}
+        for port in ports:
+            if port.name in described or port.name in labels:
+                usual = known.get(port.name, "")
+                meaning = Cell(described[port.name], note=usual) if port.name in described else Cell(usual)
+                rows.append(
+                    [Cell(side), code(labels.get(port.name, port.name)), Cell(port.dtype), _shape(port), meaning]
+                )
+    headings = ["Side", "Name", "Type", "Shape", "Meaning"]
+    if any(row[-1].text for row in rows):
+        return table(headings, rows)
+    return table(headings[:-1], (row[:-1] for row in rows))
+
+
+def _shape(port: Port) -> Cell:
+    """As it is declared, with the sizes that the card's figures hold for."""
+    here = units.shape(port.shape)
+    if port.declared_shape is None or port.declared_shape == port.shape:
+        return Cell(here)
+    declared = " × ".join("?" if dim is None else str(dim) for dim in port.declared_shape) or "scalar"
+    return Cell(declared, note="" if port.shape is None else f"here {here}")
+
+
+def _input_meanings(report: Report, listing: Listing, calling: Calling | None) -> dict[str, str]:
+    caches = {feed.name for feed in calling.feeds if feed.is_cache} if calling else set()
+    caches |= {port.name for port in report.inputs if port.name.startswith("past_key_values")}
+    meanings = _USUAL_INPUTS | dict.fromkeys(caches, _CACHE_INPUT)
+    data = [port for port in report.inputs if port.name not in meanings and "float" in port.dtype]
+    image = next((port for port in data if len(port.shape or ()) == 4), None)
+    audio = next((port for port in data if _AUDIO_INPUT.search(port.name.lower())), None)
+    for port, preparation in (
+        (image, listing.background.image_preparation),
+        (audio, listing.background.audio_preparation),
+    ):
+        if port and preparation:
+            meanings[port.name] = preparation
+    return meanings
+
+
+def _output_meanings(report: Report, listing: Listing, calling: Calling | None) -> dict[str, str]:
+    meanings = {result.name: _result_meaning(result, listing) for result in calling.results} if calling else {}
+    return meanings | {port.name: _CACHE_OUTPUT for port in report.outputs if re.match(r"present[._]", port.name)}
+
+
+def _result_meaning(result: Result, listing: Listing) -> str:
+    """Inherited `ports` and class names were not known to the analysis."""
+    note = listing.sidecar.ports.get(result.name)
+    kind = result.kind
+    if note and note.kind:
+        kind = note.kind
+    elif kind != "class_labels" and result.width == len(listing.sidecar.class_names) > 1:
+        kind = "class_scores"
+    among = f"each of {result.width:,}" if result.width else "the"
+    scores = "Probabilities" if result.squashing else "Scores"
+    sentences = {
+        "class_scores": f"{scores} for {among} classes." if result.width != 1 else "The score of one class.",
+        "token_scores": f"{scores} for {among} tokens, at each position.",
+        "class_labels": "The predicted class.",
+        "embedding": f"Embeddings of {result.width:,} numbers." if result.width else "Embeddings.",
+    }
+    return sentences.get(kind, "")
