@@ -43,6 +43,7 @@ nav:
           - counting.md
           - blocks.md
           - risks.md
+          - runtimes.md
           - hardware.md
           - quantization.md
           - evaluation.md

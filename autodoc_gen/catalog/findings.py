@@ -108,6 +108,8 @@ def _catalog_row(data: SiteData) -> CatalogModel:
         complete=report.flop_counts.complete,
         size_bytes=report.metadata.total_bytes,
         input_shapes=dict(list(report.assumptions.input_shapes.items())[:_MOST_SHAPES]),
+        runtimes={each.id: each.verdict for each in report.runtimes},
+        runtimes_if_fixed={each.id: each.verdict_if_fixed for each in report.runtimes},
         risks=dict(Counter(signal.severity for signal in report.risk_signals)),
         latency_ms=latencies,
         held_back={device.id: device.support.label for device in data.hardware.devices if device.support.holds_back},

@@ -31,6 +31,12 @@ if TYPE_CHECKING:
 @click.option("--max-vram", metavar="BYTES", help="On the device that --hardware names.")
 @click.option("--max-latency", metavar="MS", help="On the device that --hardware names.")
 @click.option("--min-accuracy", metavar="SHARE", help="On the labelled samples, such as 95%.")
+@click.option(
+    "--runs-on",
+    multiple=True,
+    metavar="RUNTIME",
+    help="Must run the whole model: cpu, cuda, tensorrt, openvino, wasm, webgpu, coreml or qnn. Repeat it for several.",
+)
 @click.option("--samples", type=FILE, help="An .npz file of labelled examples. Default: the sidecar's.")
 @click.option("--baseline", type=FILE, help="An earlier report of the model.")
 @click.option("--max-growth", metavar="SHARE", help="Over the baseline, such as 10%. Default: 0%.")
@@ -113,7 +119,9 @@ def _given_budgets(flags: dict[str, Any]) -> dict[str, Any]:
     devices = flags["hardware"]
     if len(devices) > 1 or "," in "".join(devices):
         raise AutodocError("a budget holds for one device. Give --hardware once.")
-    given = {name: str(value) for name, value in flags.items() if name in Budgets.model_fields and value is not None}
+    given = {name: value for name, value in flags.items() if name in Budgets.model_fields and value not in (None, ())}
+    if "baseline" in given:
+        given["baseline"] = str(given["baseline"])
     if devices:
         given["device"] = devices[0]
     return validated(Budgets, given).model_dump(exclude_none=True)

@@ -7,6 +7,7 @@ from autodoc_gen.config.budgets import Budgets
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.report import Report
+from autodoc_gen.report.runtimes import RuntimeSupport
 from autodoc_gen.report.structure import SEVERITIES, Severity
 from autodoc_gen.report.verdict import Outcome
 
@@ -28,6 +29,7 @@ def judge(report: Report, budgets: Budgets, baseline: Report | None, fail_on: Se
     outcomes = list(_limits(report, budgets))
     if budgets.min_accuracy is not None:
         outcomes.append(_accuracy(report.evaluation, budgets.min_accuracy))
+    outcomes += [_runs_on(support) for support in report.runtimes if support.id in (budgets.runs_on or ())]
     if baseline:
         outcomes += _growth(report, baseline, budgets.max_growth or 0)
     failing = SEVERITIES[SEVERITIES.index(fail_on) :]
@@ -78,6 +80,13 @@ def _within(figure: _Figure, limit: float) -> Outcome:
         text = f"{found}; part of the model is not counted, so the budget of {allowed} cannot be confirmed"
         return Outcome(check=figure.name, passed=False, text=text)
     return Outcome(check=figure.name, passed=True, text=f"{found} is within the budget of {allowed}")
+
+
+def _runs_on(support: RuntimeSupport) -> Outcome:
+    """Only a `yes` passes: a model that falls back, or may not load, is not what was asked for."""
+    basis = f"{support.verdict} ({support.evidence}, {support.version})."
+    text = " ".join([basis, *support.reasons, support.remedy or ""]).strip()
+    return Outcome(check=f"Runs on {support.title}", passed=support.verdict == "yes", text=text)
 
 
 def _accuracy(evaluation: Evaluation | None, least: float) -> Outcome:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from autodoc_gen.compatibility.limits import TESTS
 from autodoc_gen.compatibility.needs import Need, Needs
-from autodoc_gen.compatibility.table import Runtime, runtimes
+from autodoc_gen.compatibility.table import FLOAT_VARIANT, Limit, Runtime, runtimes
 from autodoc_gen.graph import ops
 from autodoc_gen.graph.io.build import opsets
+from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.graph.model import Node
 from autodoc_gen.report import units
 
@@ -20,34 +21,57 @@ class Cause(NamedTuple):
     remedy: str | None = None
     sure: bool = True
     """False where the table or the file does not tell."""
+    stops: bool = False
+    """Whether the node stops the session, and does not fall back."""
 
 
 def node_causes(needs: Needs, runtime: Runtime) -> dict[Node, Cause]:
     """The nodes that a runtime does not take, whatever the shapes of the inputs."""
     causes = {}
     for need, nodes in needs.groups.items():
-        if cause := _table_cause(runtime, need, nodes[0]):
+        limits = runtime.limits_by_operator.get(need.key, [])
+        if cause := _table_cause(needs, runtime, need, nodes[0]):
             causes.update(dict.fromkeys(nodes, cause))
-            continue
-        for limit in runtime.limits:
-            if need.key not in limit.operators.split():
-                continue
-            for node in nodes:
-                if node in causes and causes[node].sure:
-                    continue
-                is_past = TESTS[limit.test](needs, node, *limit.arguments)
-                if is_past:
-                    causes[node] = Cause(limit.cause, limit.remedy)
-                elif is_past is None:
-                    causes[node] = Cause(f"{limit.cause}, and the file does not show the values", sure=False)
+            limits = [limit for limit in limits if limit.stops]
+        for node in nodes if limits else ():
+            if cause := _limit_cause(needs, node, limits):
+                causes[node] = cause
+    if runtime.fuses:
+        return {node: cause for node, cause in causes.items() if not _is_fused_step(needs, runtime, node)}
     return causes
 
 
-def _table_cause(runtime: Runtime, need: Need, node: Node) -> Cause | None:
+def _limit_cause(needs: Needs, node: Node, limits: list[Limit]) -> Cause | None:
+    """The first limit that a node is past, or else one that it may be past."""
+    doubt = None
+    for limit in limits:
+        is_past = TESTS[limit.test](needs, node, *limit.arguments)
+        if is_past:
+            return Cause(limit.cause, limit.remedy, stops=limit.stops)
+        if is_past is None:
+            doubt = Cause(f"perhaps {limit.cause}: the file does not show the values", sure=False)
+    return doubt
+
+
+def _is_fused_step(needs: Needs, runtime: Runtime, node: Node) -> bool:
+    layer = needs.view.layer_of.get(node)
+    if layer is None or layer.op not in runtime.fuses.split():
+        return False
+    return ops.plain(node) != layer.op and not _has_inner_codes(needs, layer)
+
+
+def _has_inner_codes(needs: Needs, layer: Layer) -> bool:
+    """Whether a step's result is quantized on its way to the next step, which keeps them apart."""
+    dequantized = (node.outputs[0] for node in layer.nodes if ops.of(node).step == "dequantize")
+    return any(reader in layer.nodes for name in dequantized for reader, _ in needs.flow.readers.get(name, ()))
+
+
+def _table_cause(needs: Needs, runtime: Runtime, need: Need, node: Node) -> Cause | None:
     if need.key in runtime.unsure.split():
         return Cause("support depends on the nodes around it", sure=False)
     if runtime.takes(need.key, need.opset, need.types):
-        if runtime.most_axes and need.axes > runtime.most_axes:
+        spare_axes = int(need.key in runtime.squeezes.split())
+        if runtime.most_axes and need.axes > runtime.most_axes + spare_axes:
             return Cause(f"more than {runtime.most_axes} axes")
         return None
     is_known = any(runtimes()[name].operators.get(need.key) for name in ("cpu", "cuda"))
@@ -64,29 +88,33 @@ def _table_cause(runtime: Runtime, need: Need, node: Node) -> Cause | None:
     if not runtime.takes(need.key, need.opset, ()):
         return Cause(f"not in opset {need.opset}")
     names = " with ".join(dict.fromkeys(filter(None, need.types)))
-    return Cause(f"not for {names}", _other_type(runtime, need) or _other_form(runtime, node))
+    return Cause(f"not for {names}", _other_type(needs, runtime, need) or _other_form(runtime, node))
 
 
-def _other_type(runtime: Runtime, need: Need) -> str | None:
+def _other_type(needs: Needs, runtime: Runtime, need: Need) -> str | None:
     for wanted in ("float32", "float16"):
         types = tuple(wanted if name in ("float64", "float32", "bfloat16") else name for name in need.types)
         if runtime.takes(need.key, need.opset, types):
             return f"convert the model to {wanted}"
-    return None
+    moves_codes = need.types in (("int8",), ("uint8",)) and needs.is_quantized
+    return FLOAT_VARIANT if moves_codes and runtime.takes(need.key, need.opset, ("float32",)) else None
 
 
 def _other_form(runtime: Runtime, node: Node) -> str | None:
-    """Another stored form of the same network, which has no such node."""
+    """Another stored form of the same network, which has no such node and whose own operator the runtime has."""
     op = ops.of(node)
-    if op.step in ("quantize", "dequantize") or op.packing:
+    if op.step in ("quantize", "dequantize"):
         return runtime.codes_remedy
-    is_quantized = op.family == "quantization" or any(operand.coded for operand in op.operands_of(node))
-    if is_quantized or op.quantizes_input:
-        plain = ops.plain(node)
-        has_plain = op.family == "quantization" or runtime.operators.get(plain)
-        return runtime.quantized_remedy if has_plain else None
-    is_fused = node.domain == "com.microsoft" and (op.like or op.heads)
-    return "use an export without ONNX Runtime's fused operators" if is_fused else None
+    if op.family == "quantization":
+        return runtime.quantized_remedy
+    can_be_spelled_out = op.heads or runtime.operators.get(ops.plain(node))
+    if not can_be_spelled_out:
+        return None
+    if op.packing:
+        return runtime.codes_remedy
+    if op.quantizes_input or any(operand.coded for operand in op.operands_of(node)):
+        return runtime.quantized_remedy
+    return "use an export without ONNX Runtime's fused operators" if node.domain == "com.microsoft" else None
 
 
 def file_causes(needs: Needs, runtime: Runtime) -> list[Cause]:
@@ -108,15 +136,9 @@ def file_causes(needs: Needs, runtime: Runtime) -> list[Cause]:
         first, last = runtime.known_opsets
         if not first <= opset <= last:
             causes.append(Cause(f"the file has opset {opset}, and the table covers {first} to {last}", sure=False))
-    if not runtime.takes_functions and _calls_function_in_function(needs):
-        causes.append(Cause("a local function calls another", "inline the functions with onnx.inliner"))
+    if not runtime.takes_functions and any(not ops.known(each.domain, each.name) for each in model.proto.functions):
+        causes.append(Cause("the file has local functions", "inline the functions with onnx.inliner"))
     return causes + _size_causes(needs, runtime)
-
-
-def _calls_function_in_function(needs: Needs) -> bool:
-    functions = needs.model.proto.functions
-    names = {(function.domain, function.name) for function in functions}
-    return any((node.domain, node.op_type) in names for function in functions for node in function.node)
 
 
 def _size_causes(needs: Needs, runtime: Runtime) -> list[Cause]:

@@ -80,6 +80,48 @@ def _last_step(needs: Needs, graph: Graph) -> str | None:
     return ops.plain(source) if source else None
 
 
+def _dilated_volume(needs: Needs, node: Node) -> bool:
+    dilations = node.get("dilations", [])
+    return len(dilations) == 3 and set(dilations) != {1}
+
+
+def _nearest_off_plane(needs: Needs, node: Node) -> bool:
+    return node.get("mode", "nearest") == "nearest" and _axes_not_in(needs, node, 4)
+
+
+def _not_last_axis(needs: Needs, node: Node) -> bool:
+    shape = needs.binding.fact(node.input(0)).shape
+    return shape is not None and node.get("axis", -1) not in (-1, len(shape) - 1)
+
+
+def _no_unit_axis(needs: Needs, node: Node, axes: int) -> bool:
+    """Whether its input or its output has so many axes, and the first is longer than 1."""
+    shapes = (needs.binding.fact(name).shape or () for name in (node.input(0), node.outputs[0]))
+    return any(len(shape) == axes and shape[0] != 1 for shape in shapes)
+
+
+def _not_dynamically_quantized(needs: Needs, node: Node) -> bool:
+    source = needs.flow.producer.get(node.input(0))
+    return source is None or ops.plain(source) != "DynamicQuantizeLinear"
+
+
+def _signs_differ(needs: Needs, node: Node) -> bool:
+    """Whether its first two inputs are dequantized, one from signed codes and one from unsigned."""
+    sources = (needs.flow.producer.get(node.input(index)) for index in (0, 1))
+    codes = (source.input(0) for source in sources if source and ops.of(source).step == "dequantize")
+    return len({dtypes.name(needs.binding.fact(name).dtype).startswith("uint") for name in codes}) == 2
+
+
+def _equation_not_in(needs: Needs, node: Node, *allowed: str) -> bool:
+    return _pattern(node.get("equation", "")) not in map(_pattern, allowed)
+
+
+def _pattern(equation: str) -> list[int | str]:
+    """An Einsum's equation, whatever letters it uses."""
+    signs = equation.replace(" ", "")
+    return [signs.index(sign) if sign.isalpha() else sign for sign in signs]
+
+
 TESTS: dict[str, Callable[..., bool | None]] = {
     "attribute_not_in": _attribute_not_in,
     "axes_not_in": _axes_not_in,
@@ -90,6 +132,13 @@ TESTS: dict[str, Callable[..., bool | None]] = {
     "not_constant": _not_constant,
     "from_data": _from_data,
     "not_zero": _not_zero,
+    "dilated_volume": _dilated_volume,
+    "nearest_off_plane": _nearest_off_plane,
+    "not_last_axis": _not_last_axis,
+    "no_unit_axis": _no_unit_axis,
+    "not_dynamically_quantized": _not_dynamically_quantized,
+    "signs_differ": _signs_differ,
+    "equation_not_in": _equation_not_in,
     "above": _above,
     "branch_ranks_differ": _branch_ranks_differ,
 }

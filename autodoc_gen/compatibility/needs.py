@@ -8,9 +8,11 @@ from typing import NamedTuple
 from autodoc_gen.analysis.compute import flops_of
 from autodoc_gen.compatibility.table import Types, read_table
 from autodoc_gen.graph import dtypes, ops
+from autodoc_gen.graph.facts import Fact
 from autodoc_gen.graph.flow import Origin
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
+from autodoc_gen.graph.ops.op import Op
 from autodoc_gen.graph.shapes.bind import Binding
 
 _INDEX_TYPES = (dtypes.INT32, dtypes.INT64, dtypes.BOOL)
@@ -46,11 +48,10 @@ class Needs:
         self.flow = view.flow
         self.model = view.model
         self.binding = binding
-        self._typed_by = read_table("typed_by")
-        self.nodes = [node for node in self.flow.nodes if not ops.of(node).constant]
-        self.groups: dict[Need, list[Node]] = defaultdict(list)
-        for node in self.nodes:
-            self.groups[self._need(node)].append(node)
+        self._ops = {node: op for node in self.flow.nodes if not (op := ops.of(node)).constant}
+        self._origins = {node: self.flow.origin_of(node) for node in self._ops}
+        self.nodes = list(self._ops)
+        self.groups = self._groups()
         self.roles = self._roles()
         self.open_inputs = [name for name in self.model.graph.inputs if not self._is_fixed(name)]
 
@@ -58,61 +59,74 @@ class Needs:
         shape = self.model.declared_shape(name)
         return shape is not None and all(isinstance(size, int) for size in shape)
 
-    def _need(self, node: Node) -> Need:
-        key = f"{node.domain}:{node.op_type}" if node.domain else node.op_type
-        values = (node.outputs[0] if slot < 0 else node.input(slot) for slot in self._typed_by.get(key, (0,)))
+    def _groups(self) -> dict[Need, list[Node]]:
+        typed_by = read_table("typed_by")
         fact = self.binding.fact
-        axes = max(len(fact(node.input(0)).shape or ()), len(fact(node.outputs[0]).shape or ()))
-        return Need(key, node.opset, tuple(map(self._type, values)), axes)
-
-    def _type(self, value: str) -> str | None:
-        fact = self.binding.fact(value)
-        return dtypes.name(fact.dtype) if fact.dtype and fact.kind == "tensor" else None
+        by_codes = defaultdict(list)  # types are named once for each group, which saves time in a large model
+        for node in self.nodes:
+            key = f"{node.domain}:{node.op_type}" if node.domain else node.op_type
+            first = fact(node.input(0))
+            result = fact(node.outputs[0])
+            codes: tuple[int, ...] = (_code(first),)
+            if key in typed_by:
+                codes = tuple(_code(result if slot < 0 else fact(node.input(slot))) for slot in typed_by[key])
+            axes = max(len(first.shape or ()), len(result.shape or ()))
+            by_codes[key, node.opset, codes, axes].append(node)
+        return {
+            Need(key, opset, tuple(dtypes.name(code) if code else None for code in codes), axes): nodes
+            for (key, opset, codes, axes), nodes in by_codes.items()
+        }
 
     def _roles(self) -> dict[Node, Role]:
-        weights = {
-            name
-            for name, tensor in self.model.stored.items()
-            if tensor.dtype not in _INDEX_TYPES and tensor.size > _MOST_SETTINGS
-        }
-        values = dict.fromkeys(weights, Role.DATA)
-        for name in self.model.graph.inputs:
-            values[name] = Role.INDICES if self.binding.fact(name).dtype in _INDEX_TYPES else Role.DATA
-        roles = {}
+        inputs = self.model.graph.inputs
+        indices = {name for name in inputs if self.binding.fact(name).dtype in _INDEX_TYPES}
+        data = {name for name, tensor in self.model.stored.items() if _is_weight(tensor.dtype, tensor.size)}
+        data.update(name for name in inputs if name not in indices)
+        data.update(name for name in self.flow.passed_from if self.flow.origin(name) == Origin.DATA)
+        roles = dict.fromkeys(self.nodes, Role.PLUMBING)
         unfolded: set[str] = set()  # ONNX Runtime folds no dequantization, nor what follows from one
-        for node in self.nodes:
-            op = ops.of(node)
-            origin = self.flow.origin_of(node)
-            read = (values.get(name, self._carried_role(name)) for name in node.reads)
-            role = max(read, default=Role.PLUMBING)
-            only_measures = op.measures and origin != Origin.DATA
-            is_bias = op.step == "dequantize" and self.binding.fact(node.input(0)).dtype == dtypes.INT32
-            if only_measures or (is_bias and origin == Origin.CONSTANT):
-                role = Role.PLUMBING
-            elif origin == Origin.DATA and (op.random or node.subgraphs):
-                role = Role.DATA
-            values.update(dict.fromkeys(node.outputs, role))
+        for node, op in self._ops.items():
+            origin = self._origins[node]
+            if op.measures and origin != Origin.DATA:
+                continue
             if origin == Origin.CONSTANT:
-                if op.step == "dequantize" or not unfolded.isdisjoint(node.inputs):
-                    unfolded.update(filter(None, node.outputs))
-                else:
-                    role = Role.PLUMBING
-                    is_weight = op.fills and dtypes.is_float(self.binding.fact(node.outputs[0]).dtype)
-                    if is_weight:
-                        values[node.outputs[0]] = Role.DATA
-            roles[node] = role
+                dequantizes = op.step == "dequantize"
+                if dequantizes and self.binding.fact(node.input(0)).dtype == dtypes.INT32:
+                    continue  # a bias
+                if op.fills or not data.isdisjoint(node.inputs):
+                    data.update(name for name in node.outputs if self.binding.fact(name).dtype not in _INDEX_TYPES)
+                    if dequantizes or not unfolded.isdisjoint(node.inputs):
+                        unfolded.update(node.outputs)
+                        roles[node] = Role.DATA
+            elif not data.isdisjoint(node.inputs) or (origin == Origin.DATA and (op.random or node.subgraphs)):
+                data.update(filter(None, node.outputs))
+                roles[node] = Role.DATA
+            elif not indices.isdisjoint(node.inputs):
+                indices.update(filter(None, node.outputs))
+                roles[node] = Role.INDICES
         if Role.DATA not in roles.values():  # a model that only computes on integers has those as its data
             return {node: Role.DATA if role else role for node, role in roles.items()}
         return roles
-
-    def _carried_role(self, value: str) -> Role:
-        """That of a small constant, or of a value that a subgraph is given."""
-        return Role.DATA if self.flow.origin(value) == Origin.DATA else Role.PLUMBING
 
     @cached_property
     def flops(self) -> dict[Node, int]:
         """Each node's FLOPs in one call."""
         return {node: flops_of(self.view, self.binding, node) for node in self.nodes}
+
+    @cached_property
+    def uncounted(self) -> set[Node]:
+        """The nodes whose FLOPs are not known."""
+        return {node for node, work in self.binding.tally.work.items() if not work.counted}
+
+    @cached_property
+    def working(self) -> dict[Node, Role]:
+        """The nodes that are no plumbing."""
+        return {node: role for node, role in self.roles.items() if role}
+
+    @cached_property
+    def is_quantized(self) -> bool:
+        """Whether any node makes or reads quantized codes."""
+        return any(op.family == "quantization" or op.result for op in self._ops.values())
 
     @cached_property
     def total_flops(self) -> int:
@@ -122,11 +136,10 @@ class Needs:
     @cached_property
     def removed(self) -> set[Node]:
         """The nodes that ONNX Runtime takes out, or folds into a neighbour, before it asks any provider."""
-        return {node for node in self.nodes if self._is_removed(node)}
+        return {node for node, op in self._ops.items() if self._is_removed(node, op)}
 
-    def _is_removed(self, node: Node) -> bool:
-        op = ops.of(node)
-        if op.is_identity:
+    def _is_removed(self, node: Node, op: Op) -> bool:
+        if op.is_identity or op.training_flag:
             return True
         if op.step == "cast":
             source = self.binding.fact(node.input(0)).dtype
@@ -143,7 +156,7 @@ class Needs:
     def end_conversions(self) -> set[Node]:
         """Those that quantize an input or dequantize an output, which providers leave to the CPU on purpose."""
         ends = {*self.model.graph.inputs, *self.model.graph.outputs}
-        steps = (node for node in self.nodes if ops.of(node).step in ("quantize", "dequantize"))
+        steps = (node for node, op in self._ops.items() if op.step in ("quantize", "dequantize"))
         return {node for node in steps if node.input(0) in ends or node.outputs[0] in ends}
 
     def folded_branches(self, fixed: bool) -> set[Node]:
@@ -159,31 +172,41 @@ class Needs:
         return folded
 
     @cached_property
-    def sized_by_inputs(self) -> set[Node]:
+    def sized_by_inputs(self) -> list[Node]:
         """The nodes whose shapes follow from an open axis of the inputs."""
         return self._downstream(set(self.open_inputs))
 
     @cached_property
-    def sized_by_data(self) -> set[Node]:
+    def sized_by_data(self) -> list[Node]:
         """The nodes whose shapes are known only once the model runs, however fixed its inputs are."""
-        values = set()
-        for node in self.nodes:
-            op = ops.of(node)
+        values: set[str] = set()
+        for node, op in self._ops.items():
+            if not op.shaped_by or self._origins[node] != Origin.DATA:
+                continue
             origins = (self.flow.origin(node.input(index)) for index in op.shaped_by)
-            selects_data = op.selects and self.flow.origin_of(node) == Origin.DATA
-            if selects_data or (op.sized_by_data and Origin.DATA in origins):
-                values.update(node.outputs)
+            if op.selects or (op.sized_by_data and Origin.DATA in origins):
+                values.update(filter(None, node.outputs))
         return self._downstream(values)
 
-    def _downstream(self, values: set[str]) -> set[Node]:
+    def _downstream(self, values: set[str]) -> list[Node]:
         """The nodes that touch these values, or what is made from them. A scalar has no size to pass on."""
-        found: set[Node] = set()
+        found: list[Node] = []
         if not values:
             return found
-        for node in self.nodes:
-            if values.isdisjoint(node.reads) and node.outputs[0] not in values:
+        for node, origin in self._origins.items():
+            if values.isdisjoint(node.inputs) and values.isdisjoint(node.captured) and node.outputs[0] not in values:
                 continue
-            found.add(node)
-            is_shape = self.flow.origin_of(node) == Origin.SHAPE
-            values.update(name for name in node.outputs if is_shape or self.binding.fact(name).shape != ())
+            found.append(node)
+            for name in node.outputs:
+                if name and (origin == Origin.SHAPE or self.binding.fact(name).shape != ()):
+                    values.add(name)
         return found
+
+
+def _code(fact: Fact) -> int:
+    """A sequence or a map has no element type that a table speaks of."""
+    return fact.dtype if fact.kind == "tensor" else 0
+
+
+def _is_weight(dtype: int, size: int) -> bool:
+    return dtype not in _INDEX_TYPES and size > _MOST_SETTINGS

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from autodoc_gen.compatibility.causes import Cause
 from autodoc_gen.compatibility.needs import Needs, Role
 from autodoc_gen.compatibility.table import Runtime
+from autodoc_gen.graph.flow import Origin
 from autodoc_gen.graph.model import Node
 from autodoc_gen.report.runtimes import RuntimeVerdict
 
@@ -69,27 +70,27 @@ class Placer:
             inner = (node for owner in causes for graph in owner.subgraphs.values() for node in graph.walk())
             causes = dict.fromkeys(inner, _IN_SUBGRAPH) | causes
         if self.runtime.needs_fixed_shapes:
-            sure = {node: cause for node, cause in causes.items() if cause.sure}
+            # A node with open shapes is never offered to the runtime, and so stops nothing.
+            sure = {node: cause for node, cause in causes.items() if cause.sure and not cause.stops}
             open_shapes = {} if fixed else dict.fromkeys(needs.sized_by_inputs, OPEN_SHAPE)
             causes = causes | open_shapes | dict.fromkeys(needs.sized_by_data, _DATA_SHAPE) | sure
         if not causes:
             return Placement(self.of_file, {}, {}, {}, has_work=True)
         refused = {node: self.on_cpu[node] for node in causes if node in self.on_cpu and node not in gone}
-        return self._split(causes, refused, gone | needs.end_conversions)
+        refused |= {node: cause for node, cause in causes.items() if cause.stops}
+        ends = needs.end_conversions if self.runtime.leaves_ends else needs.end_conversions.intersection(causes)
+        return self._split(causes, refused, gone | ends)
 
     def _split(self, causes: dict[Node, Cause], refused: dict[Node, Cause], ignored: set[Node]) -> Placement:
-        fallen = {}
-        aside = {}
-        has_work = False
-        for node, role in self.needs.roles.items():
-            if role == Role.PLUMBING or node in ignored or node in refused:
-                continue
-            cause = causes.get(node)
-            if role == Role.DATA and not (cause and cause.sure):
-                # A weight is only dequantized where its layer runs.
-                has_work = has_work or bool(self.needs.flow.origin_of(node))
-            if cause and role == Role.DATA:
-                fallen[node] = cause
-            elif cause:
-                aside[node] = cause
+        working = self.needs.working
+        left = [node for node in causes if node in working and node not in ignored and node not in refused]
+        fallen = {node: causes[node] for node in left if working[node] == Role.DATA}
+        aside = {node: causes[node] for node in left if node not in fallen}
+        taken = (
+            node
+            for node, role in working.items()
+            if role == Role.DATA and not (node in causes and causes[node].sure) and node not in ignored
+        )
+        # A weight is only dequantized where its layer runs.
+        has_work = any(self.needs.flow.origin_of(node) != Origin.CONSTANT for node in taken)
         return Placement(self.of_file, refused, fallen, aside, has_work or not fallen)

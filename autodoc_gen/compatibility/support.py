@@ -63,7 +63,7 @@ def _describe(needs: Needs, runtime: Runtime, placement: Placement, if_fixed: Pl
 def _share(needs: Needs, nodes: Collection[Node]) -> float | None:
     if not nodes:
         return 0.0
-    if not needs.total_flops or not all(needs.binding.work(node).counted for node in nodes):
+    if not needs.total_flops or not needs.uncounted.isdisjoint(nodes):
         return None
     return sum(needs.flops[node] for node in nodes) / needs.total_flops
 
@@ -105,7 +105,7 @@ def _remedy(needs: Needs, placement: Placement, if_fixed: Placement) -> str | No
     fix_shapes = "fix the batch size" if _only_batch_is_open(needs) else "fix the input shapes"
     if if_fixed.verdict == "yes":
         return _sentence(fix_shapes)
-    remedies = dict.fromkeys(cause.remedy for cause in placement.causes)
+    remedies = dict.fromkeys(cause.remedy for cause in (*placement.causes, *if_fixed.causes))
     if None not in remedies:
         steps = [fix_shapes if remedy == OPEN_SHAPE.remedy else remedy for remedy in remedies if remedy]
         return _sentence(", and ".join(_without_repeats(steps)))

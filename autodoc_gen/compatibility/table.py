@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autodoc_gen.report.runtimes import Evidence
+from autodoc_gen.report.runtimes import RUNTIME_TITLES, Evidence
 
 FLOAT_VARIANT = "use the float variant"
 
@@ -43,6 +43,8 @@ class Limit:
     cause: str
     arguments: Sequence[Any] = ()
     remedy: str | None = None
+    stops: bool = False
+    """Whether the session fails on such a node, in a runtime where others fall back."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Runtime:
     """Operators that it takes in some graphs and not in others."""
     also: str = ""
     """Operators that it takes only together with their usual neighbours, so that a probe of one node fails."""
+    fuses: str = ""
+    """Operators that it takes when they are spelled out, though it lacks some of the steps."""
     same_types: Mapping[str, str] | None = None
     """Types that it takes wherever it takes another."""
     ir_version: int | None = None
@@ -79,13 +83,26 @@ class Runtime:
     known_opsets: Sequence[int] | None = None
     """The first and the last opset that the table speaks of."""
     most_axes: int | None = None
+    squeezes: str = ""
+    """Operators that may have one axis more."""
     needs_fixed_shapes: bool = False
+    leaves_ends: bool = False
+    """Whether the CPU always quantizes the inputs and dequantizes the outputs."""
     enters_subgraphs: bool = True
     """Whether it takes nodes inside an If or a Loop that it does not take."""
     takes_functions: bool = True
     most_bytes: int | None = None
     """Its whole memory."""
     most_file_bytes: int | None = None
+
+    @functools.cached_property
+    def limits_by_operator(self) -> dict[str, list[Limit]]:
+        """Its limits, in their order."""
+        found: dict[str, list[Limit]] = {}
+        for limit in self.limits:
+            for key in limit.operators.split():
+                found.setdefault(key, []).append(limit)
+        return found
 
     def takes(self, key: str, opset: int, types: Types) -> bool:
         """Whether its table has an operator in this opset and with these types."""
@@ -99,8 +116,9 @@ class Runtime:
 @functools.cache
 def runtimes() -> dict[str, Runtime]:
     """Every runtime by its id, in the order of display."""
-    found = {}
-    for name, entry in read_table("runtimes").items():
+    found: dict[str, Runtime] = {}
+    for name, title in RUNTIME_TITLES.items():
+        entry = read_table("runtimes")[name]
         limits = [Limit(**limit) for limit in entry.get("limits", ())]
-        found[name] = Runtime(id=name, **(entry | read_table(name) | {"limits": limits}))
+        found[name] = Runtime(id=name, title=title, **(entry | read_table(name) | {"limits": limits}))
     return found

@@ -11,6 +11,7 @@ from autodoc_gen.analysis.outputs import OutputReader
 from autodoc_gen.analysis.parameters import Parameters, count_parameters
 from autodoc_gen.analysis.ranges import Range, value_ranges
 from autodoc_gen.compatibility.needs import Needs
+from autodoc_gen.compatibility.releases import oldest_release
 from autodoc_gen.compatibility.support import runtime_support
 from autodoc_gen.config.options import Options
 from autodoc_gen.devices.detect import ChosenDevices, choose_devices
@@ -153,6 +154,7 @@ class Analysis:
             hardware_estimates=estimates[0],
             hardware_comparison=estimates,
             runtimes=list(self.runtimes.values()),
+            oldest_onnxruntime=oldest_release(self.needs) if self.runtimes["cpu"].verdict == "yes" else None,
             measurements=measurements,
             detected_blocks=describe_blocks(self.blocks, binding, self.parameters, live),
             nodes=inventory.node_rows(view, binding, self.parameters, self.blocks),

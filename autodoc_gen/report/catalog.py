@@ -1,6 +1,7 @@
 """One model's record in `catalog.json`."""
 
 from autodoc_gen.report.record import Record, ReportedShape
+from autodoc_gen.report.runtimes import RuntimeVerdict
 from autodoc_gen.report.structure import Architecture, Severity
 
 
@@ -28,6 +29,10 @@ class CatalogModel(Record):
     sha256: str | None = None
     """Of the .onnx file alone."""
     input_shapes: dict[str, ReportedShape] = {}
+    runtimes: dict[str, RuntimeVerdict] = {}
+    """Each runtime's verdict, by its id."""
+    runtimes_if_fixed: dict[str, RuntimeVerdict] = {}
+    """The same, were the inputs fixed to `input_shapes`."""
     risks: dict[Severity, int] = {}
     latency_ms: dict[str, float | None] = {}
     """The estimate on each device, or null where the model does not fit or is held back."""

@@ -5,6 +5,18 @@ from typing import Literal
 from autodoc_gen.report.record import Record
 
 RuntimeId = Literal["cpu", "cuda", "wasm", "webgpu", "coreml", "qnn", "tensorrt", "openvino"]
+RUNTIME_TITLES: dict[RuntimeId, str] = {
+    "cpu": "CPU",
+    "cuda": "CUDA",
+    "tensorrt": "TensorRT",
+    "openvino": "OpenVINO",
+    "wasm": "WebAssembly",
+    "webgpu": "WebGPU",
+    "coreml": "Core ML",
+    "qnn": "QNN",
+}
+"""In the order of display."""
+
 RuntimeVerdict = Literal["yes", "partly", "no", "unknown"]
 Evidence = Literal["probed", "kernel list", "documentation"]
 

@@ -40,7 +40,8 @@ def _signatures(kernel: Kernel, schema: Any, key: str) -> set[Signature]:
         return {()}
     formals = [schema.outputs[0] if slot < 0 else schema.inputs[min(slot, len(schema.inputs) - 1)] for slot in slots]
     choices = [kernel["types"].get(formal.typeStr, formal.types) for formal in formals]
-    return set(product(*([_name(each) for each in types if each.startswith("tensor(")] for types in choices)))
+    names = [[_name(each) for each in types if each.startswith("tensor(")] for types in choices]
+    return set(product(*names)) or {()}
 
 
 def listed(kernels: list[Kernel], provider: str) -> Support:

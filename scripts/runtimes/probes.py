@@ -53,7 +53,7 @@ def _is_valid(model: ModelProto) -> bool:
     return True
 
 
-def _in_opset(seed: ModelProto, domain: str, opset: int) -> ModelProto | None:
+def in_opset(seed: ModelProto, domain: str, opset: int) -> ModelProto | None:
     """The seed in another opset: as it is if that is valid, or else converted."""
     model = _copy(seed)
     model.ir_version = 10
@@ -105,7 +105,7 @@ def _retyped(seed: ModelProto, key: str, name: str) -> ModelProto | None:
             for index, value in enumerate(values)
         }
         changed = {value for value in formal if formal[value] == formal[node.input[slot]]}
-    elif {old, name} not in ({"float32", "float16"}, {"uint8", "int8"}):
+    elif {old, name} not in ({"float32", "float16"}, {"uint8", "int8"}, {"int4", "uint4"}):
         return None
     for value in [*model.graph.input, *model.graph.output]:
         if value.name in changed and value.type.tensor_type.elem_type == type_code(old):
@@ -122,7 +122,8 @@ def _made(key: str, opset: int) -> Iterator[tuple[Signature, ModelProto]]:
     node = helper.make_node
     ones = np.ones((1, 8, 4, 4))
     if op_type in ("Cast", "CastLike"):
-        for source, target in product(TYPES, TYPES):
+        narrow = [name for name in CODES if name not in TYPES]
+        for source, target in [*product(TYPES, TYPES), *product(FLOATS[:2], narrow), *product(narrow, FLOATS[:2])]:
             like = {"like": _array(1, target)} if op_type == "CastLike" else {}
             cast = node(op_type, ["x", *like], ["y"], **({} if like else {"to": type_code(target)}))
             yield (source, target), model_of([cast], {"x": _array(ones, source)}, like, opset)
@@ -163,12 +164,12 @@ def probes() -> Iterator[Probe]:
                     if domain or _is_valid(model):
                         yield Probe(key, opsets, signature, [model.SerializeToString()])
                 continue
-            fitting = [model for seed in models if (model := _in_opset(seed, domain, opset))]
+            fitting = [model for seed in models if (model := in_opset(seed, domain, opset))]
             if not slots_of(key):
                 if fitting:
                     yield Probe(key, opsets, (), [model.SerializeToString() for model in fitting])
                 continue
-            for name in TYPES:
+            for name in [*TYPES, "int4", "uint4"] if domain == MS else TYPES:
                 typed = [model.SerializeToString() for seed in fitting if (model := _retyped(seed, key, name))]
                 if typed:
                     yield Probe(key, opsets, (name,), typed if name == "float32" else typed[:_MOST_TRIES])

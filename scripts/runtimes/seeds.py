@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
 from onnx import ModelProto, helper, numpy_helper
@@ -34,13 +35,16 @@ def model_of(nodes: list[Any], inputs: dict[str, Any], stored: dict[str, Any], o
     return onnx.shape_inference.infer_shapes(helper.make_model(graph, opset_imports=imports, ir_version=10))
 
 
-def _one(key: str, inputs: list[Any], given: tuple[int, ...] = (0,), outputs: int = 1, **attributes: Any) -> ModelProto:
+def one(key: str, inputs: list[Any], given: tuple[int, ...] = (0,), outputs: int = 1, **attributes: Any) -> ModelProto:
     """One node. The inputs at `given` are the model's, None is left out, and the others are stored."""
     domain, _, op_type = key.rpartition(":")
     names = ["" if value is None else f"in{index}" for index, value in enumerate(inputs)]
     node = helper.make_node(op_type, names, [f"out{index}" for index in range(outputs)], domain=domain, **attributes)
     stored = {name: value for name, value in zip(names, inputs, strict=True) if name}
-    return model_of([node], {names[index]: stored.pop(names[index]) for index in given}, stored)
+    model = model_of([node], {names[index]: stored.pop(names[index]) for index in given}, stored)
+    if domain == ML:  # onnx infers nothing for these, and those below keep their input's shape
+        model.graph.output[0].type.CopyFrom(model.graph.input[0].type)
+    return model
 
 
 def _f(*shape: int) -> Any:
@@ -65,39 +69,47 @@ def _own() -> list[ModelProto]:
     signed = [_u(64, 64).astype(np.int8), _f(), np.int8(0)]
     gates = [np.ones((1, 64, 256), np.int8), np.ones((1, 64, 256), np.int8)]
     gate_grid = [_f(1), np.zeros(1, np.int8)]
+    nibbles = np.ones((8, 64), ml_dtypes.int4)
     ms = f"{MS}:"
     return [
-        _one("Conv", [image, _f(8, 32, 3, 3), _f(8)], kernel_shape=[3, 3]),
-        _one("GlobalLpPool", [image]),
-        _one("MaxRoiPool", [image, _f(1, 5)], pooled_shape=[2, 2]),
-        _one("Multinomial", [_f(1, 8)]),
-        _one("RandomNormalLike", [image]),
-        _one("RandomUniformLike", [image]),
-        _one("RandomNormal", [], (), shape=[2, 8]),
-        _one("RandomUniform", [], (), shape=[2, 8]),
-        _one("Resize", [image, _f(0), np.float32([1, 1, 2, 2])], mode="linear"),
-        _one("LSTM", [_f(4, 1, 8), _f(1, 32, 8), _f(1, 32, 8), _f(1, 64)], outputs=3, hidden_size=8),
-        _one(
+        one("Conv", [image, _f(8, 32, 3, 3), _f(8)], kernel_shape=[3, 3]),
+        one("LayerNormalization", [tokens, row, row]),
+        one("GroupNormalization", [image, _f(32), _f(32)], num_groups=4),
+        one("Mod", [tokens, row], fmod=1),
+        one(f"{ML}:Scaler", [_f(1, 2)], offset=[0.0, 1.0], scale=[1.0, 2.0]),
+        one(f"{ML}:Normalizer", [_f(1, 2)], norm="L1"),
+        one("Dropout", [tokens]),
+        one("Gather", [_f(9, 64), _i(1, 4).astype(np.int64)], (1,)),
+        one("GlobalLpPool", [image]),
+        one("MaxRoiPool", [image, _f(1, 5)], pooled_shape=[2, 2]),
+        one("Multinomial", [_f(1, 8)]),
+        one("RandomNormalLike", [image]),
+        one("RandomUniformLike", [image]),
+        one("RandomNormal", [], (), shape=[2, 8]),
+        one("RandomUniform", [], (), shape=[2, 8]),
+        one("Resize", [image, _f(0), np.float32([1, 1, 2, 2])], mode="linear"),
+        one("LSTM", [_f(4, 1, 8), _f(1, 32, 8), _f(1, 32, 8), _f(1, 64)], outputs=3, hidden_size=8),
+        one(
             "GRU", [_f(4, 1, 8), _f(1, 24, 8), _f(1, 24, 8), _f(1, 48)], outputs=2, hidden_size=8, linear_before_reset=1
         ),
-        _one("SimplifiedLayerNormalization", [tokens, row], axis=-1, epsilon=1e-5),
-        *(_one(ms + name, [tokens]) for name in ("Gelu", "QuickGelu", "FastGelu")),
-        _one(ms + "BiasGelu", [tokens, row]),
-        _one(ms + "BiasAdd", [_f(1, 4, 320), _f(320), _f(1, 4, 320)], (0, 2)),
-        _one(ms + "BiasSplitGelu", [_f(1, 4, 2560), _f(2560)]),
-        _one(ms + "GroupNorm", [image, _f(32), _f(32)], activation=0, groups=4, channels_last=0),
-        _one(ms + "SkipLayerNormalization", [tokens, tokens, row, row], (0, 1), epsilon=1e-5),
-        _one(ms + "SkipSimplifiedLayerNormalization", [tokens, tokens, row], (0, 1), epsilon=1e-5),
-        _one(
+        one("SimplifiedLayerNormalization", [tokens, row], axis=-1, epsilon=1e-5),
+        *(one(ms + name, [tokens]) for name in ("Gelu", "QuickGelu", "FastGelu")),
+        one(ms + "BiasGelu", [tokens, row]),
+        one(ms + "BiasAdd", [_f(1, 4, 320), _f(320), _f(1, 4, 320)], (0, 2)),
+        one(ms + "BiasSplitGelu", [_f(1, 4, 2560), _f(2560)]),
+        one(ms + "GroupNorm", [image, _f(32), _f(32)], activation=0, groups=4, channels_last=0),
+        one(ms + "SkipLayerNormalization", [tokens, tokens, row, row], (0, 1), epsilon=1e-5),
+        one(ms + "SkipSimplifiedLayerNormalization", [tokens, tokens, row], (0, 1), epsilon=1e-5),
+        one(
             ms + "EmbedLayerNormalization",
             [_i(1, 4), _i(1, 4), _f(9, 64), _f(9, 64), _f(2, 64), row, row],
             (0, 1),
             outputs=2,
             epsilon=1e-5,
         ),
-        _one(ms + "Attention", [tokens, _f(64, 192), _f(192)], num_heads=2),
-        _one(ms + "MultiHeadAttention", [tokens, tokens, tokens], (0, 1, 2), num_heads=2),
-        _one(
+        one(ms + "Attention", [tokens, _f(64, 192), _f(192)], num_heads=2),
+        one(ms + "MultiHeadAttention", [tokens, tokens, tokens], (0, 1, 2), num_heads=2),
+        one(
             ms + "GroupQueryAttention",
             [tokens, tokens, tokens, cache, cache, _i(1), _i()],
             tuple(range(7)),
@@ -105,31 +117,31 @@ def _own() -> list[ModelProto]:
             num_heads=2,
             kv_num_heads=2,
         ),
-        _one(ms + "RotaryEmbedding", [tokens, _i(1, 4).astype(np.int64), _f(9, 16), _f(9, 16)], (0, 1)),
-        _one(ms + "FusedConv", [image, _f(8, 32, 3, 3)], activation="Relu"),
-        _one(ms + "FusedGemm", [_f(4, 64), _f(64, 64), row], activation="Relu"),
-        _one(ms + "FusedMatMul", [tokens, _f(64, 64)], alpha=0.5),
-        _one(ms + "MatMulNBits", [tokens, _u(64, 2, 16), _f(128)], K=64, N=64, bits=4, block_size=32),
-        _one(ms + "MatMulBnb4", [tokens, _u(2048), _f(64)], K=64, N=64, block_size=64, quant_type=1),
-        _one(ms + "GatherBlockQuantized", [_u(8, 32), _i(1, 4).astype(np.int64), _f(8, 2)], (1,), block_size=32),
-        _one(ms + "DynamicQuantizeMatMul", [tokens, *signed]),
-        _one(ms + "MatMulIntegerToFloat", [_u(4, 64), signed[0], _f(), _f()]),
-        _one(
+        one(ms + "RotaryEmbedding", [tokens, _i(1, 4).astype(np.int64), _f(9, 16), _f(9, 16)], (0, 1)),
+        one(ms + "RotaryEmbedding", [cache, _i(1, 4).astype(np.int64), _f(9, 16), _f(9, 16)], (0, 1)),
+        one(ms + "FusedConv", [image, _f(8, 32, 3, 3)], activation="Relu"),
+        one(ms + "FusedGemm", [_f(4, 64), _f(64, 64), row], activation="Relu"),
+        one(ms + "FusedMatMul", [tokens, _f(64, 64)], alpha=0.5),
+        one(ms + "MatMulNBits", [tokens, _u(64, 2, 16), _f(128)], K=64, N=64, bits=4, block_size=32),
+        one(ms + "MatMulBnb4", [tokens, _u(2048), _f(64)], K=64, N=64, block_size=64, quant_type=1),
+        one(ms + "GatherBlockQuantized", [_u(8, 32), _i(1, 4).astype(np.int64), _f(8, 2)], (1,), block_size=32),
+        one(ms + "GatherBlockQuantized", [nibbles, _i(1, 4).astype(np.int64), _f(8, 2)], (1,), block_size=32),
+        one(ms + "DynamicQuantizeMatMul", [tokens, *signed]),
+        one(ms + "MatMulIntegerToFloat", [_u(4, 64), signed[0], _f(), _f()]),
+        one(
             ms + "DynamicQuantizeLSTM",
             [_f(4, 1, 64), *gates, None, None, None, None, None, *gate_grid, *gate_grid],
             hidden_size=64,
         ),
-        _one(ms + "QAttention", [_u(1, 4, 64), _u(64, 192), _f(192), _f(), _f()], num_heads=2),
-        _one(ms + "QGemm", [_u(4, 64), *grid, *signed, _i(64), *grid]),
-        *(_one(ms + name, [*codes, *codes, *grid], (0, 3)) for name in ("QLinearAdd", "QLinearMul")),
-        *(_one(ms + f"QLinear{name}", [*codes, *grid]) for name in ("Sigmoid", "LeakyRelu", "GlobalAveragePool")),
-        _one(ms + "QLinearAveragePool", [*codes, *grid], kernel_shape=[2, 2]),
-        _one(ms + "QLinearSoftmax", [*codes, *grid], opset=13),
-        _one(ms + "QLinearConcat", [*grid, *codes, *codes], (2, 5), axis=1),
-        _one(ms + "QLinearWhere", [np.ones((1, 8, 4, 4), bool), *codes, *codes, *grid], (0, 1, 4)),
-        _one(f"{ML}:Scaler", [_f(1, 2)], offset=[0.0, 1.0], scale=[1.0, 2.0]),
-        _one(f"{ML}:Normalizer", [_f(1, 2)], norm="L1"),
-        _one(f"{ML}:LinearRegressor", [_f(1, 2)], coefficients=[1.0, 2.0], intercepts=[0.0]),
+        one(ms + "QAttention", [_u(1, 4, 64), _u(64, 192), _f(192), _f(), _f()], num_heads=2),
+        one(ms + "QGemm", [_u(4, 64), *grid, *signed, _i(64), *grid]),
+        *(one(ms + name, [*codes, *codes, *grid], (0, 3)) for name in ("QLinearAdd", "QLinearMul")),
+        *(one(ms + f"QLinear{name}", [*codes, *grid]) for name in ("Sigmoid", "GlobalAveragePool")),
+        one(ms + "QLinearLeakyRelu", [*codes, *grid], alpha=0.1),
+        one(ms + "QLinearAveragePool", [*codes, *grid], kernel_shape=[2, 2]),
+        one(ms + "QLinearSoftmax", [*codes, *grid], opset=13),
+        one(ms + "QLinearConcat", [*grid, *codes, *codes], (2, 5), axis=1),
+        one(ms + "QLinearWhere", [np.ones((1, 8, 4, 4), bool), *codes, *codes, *grid], (0, 1, 4)),
     ]
 
 
@@ -154,14 +166,18 @@ def _plainness(model: ModelProto) -> tuple[bool, bool, int]:
     return any(0 in shape for shape in shapes), not shapes or len(shapes[0]) != 4, len(model.graph.node[0].attribute)
 
 
-def seeds() -> dict[str, list[ModelProto]]:
-    """A few models for each operator, the plainest first."""
+def standard_cases() -> dict[str, ModelProto]:
+    """onnx's test cases of one node, by name."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # some cases overflow on purpose
         cases = [case for case in collect_testcases(None) if len(case.model.graph.node) == 1]
+    return {case.name: _with_stored_settings(case) for case in cases if "expanded" not in case.name}
+
+
+def seeds() -> dict[str, list[ModelProto]]:
+    """A few models for each operator, the plainest first."""
     found = defaultdict(list)
-    standard = [_with_stored_settings(case) for case in cases if "expanded" not in case.name]
-    for model in [*_own(), *sorted(standard, key=_plainness)]:
+    for model in [*_own(), *sorted(standard_cases().values(), key=_plainness)]:
         node = model.graph.node[0]
         if node.domain in ("", MS, ML):
             found[key_of(node.domain, node.op_type)].append(model)

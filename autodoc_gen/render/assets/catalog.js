@@ -11,9 +11,17 @@
     // One entry a device, in the order of the lists: milliseconds, or null where the model does not fit.
     const latencies = new Map(rows.map((row) => [row, JSON.parse(row.dataset.latencies)]));
 
+    const runsOn = root.querySelector("[name=runs]");
+
+    function runs(row) {
+      if (!runsOn?.value) return true; // a site's own template may have no such list
+      const fixed = "fixed" in runsOn.selectedOptions[0].dataset;
+      return (fixed ? row.dataset.runsFixed : row.dataset.runs).split(" ").includes(runsOn.value);
+    }
+
     function filter() {
       const matches = matcher(search.value);
-      for (const row of rows) row.hidden = !matches(row.dataset.words) || (fitsOn.value !== "" && !latencies.get(row)[fitsOn.value]);
+      for (const row of rows) row.hidden = !matches(row.dataset.words) || !runs(row) || (fitsOn.value !== "" && !latencies.get(row)[fitsOn.value]);
       const shown = rows.filter((row) => !row.hidden).length;
       count.textContent = `${shown < rows.length ? `${shown} of ` : ""}${rows.length} model${rows.length === 1 ? "" : "s"}`;
     }
@@ -30,6 +38,7 @@
     }
 
     search.addEventListener("input", filter);
+    runsOn?.addEventListener("input", filter);
     fitsOn.addEventListener("input", filter);
     latencyOn.addEventListener("input", showLatencies);
   });

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.devices.device import Device
+from autodoc_gen.render.console.runtimes import print_runtimes
 from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.tables.evaluation import quality_notes, quality_table
 from autodoc_gen.render.tables.hardware import devices_table, estimate_notes, estimates_table
@@ -81,6 +82,7 @@ def print_report(report: Report) -> None:
         _print_evaluation(screen, report.evaluation)
     screen.table("Operators", operators_table(report), 6)
     screen.table("Blocks", blocks_table(report), 6)
+    print_runtimes(screen, report)
     _print_hardware(screen, report)
     if report.risk_signals:
         screen.heading("Risk signals")

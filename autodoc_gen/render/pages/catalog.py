@@ -11,6 +11,7 @@ from autodoc_gen.render.site import Files, Listing, Site
 from autodoc_gen.render.tables.model import ARCHITECTURES, precision_name
 from autodoc_gen.report import units
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.runtimes import RUNTIME_TITLES
 from autodoc_gen.report.structure import SEVERITIES, Severity
 
 _HEADINGS = ["Model", "Type", "Precision", ">Parameters", ">MACs", ">Size", ">Latency", "Signals"]
@@ -31,6 +32,7 @@ def catalog_pages(models: list[CatalogModel], site: Site, models_folder: str, de
         models=models,
         folder=models_folder,
         devices=devices,
+        runtimes=RUNTIME_TITLES,
         table=table(_HEADINGS, (_row(model, site, next(iter(devices))) for model in models)),
         row_data=[_row_data(model, devices) for model in models],
         figures=figures,
@@ -94,6 +96,8 @@ def _row_data(model: CatalogModel, devices: dict[str, str]) -> dict[str, str]:
     return {
         "words": " ".join(words).lower(),
         "latencies": json.dumps(latencies, separators=(",", ":")),
+        "runs": " ".join(name for name, verdict in model.runtimes.items() if verdict == "yes"),
+        "runs-fixed": " ".join(name for name, verdict in model.runtimes_if_fixed.items() if verdict == "yes"),
         "variant": "yes" if model.variant_of else "no",
         "bound": "" if model.complete else "≥ ",
     }

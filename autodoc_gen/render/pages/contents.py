@@ -23,6 +23,7 @@ CARD = Page(
         "intro",
         "origin",
         "figures",
+        "runs-on",
         "variants",
         "notices",
         "signals",
@@ -54,7 +55,7 @@ HARDWARE = Page(
     "hardware",
     folder="hardware",
     tab="Hardware",
-    sections=("shapes", "measurements", "node-times", "devices", "latency", "kernels", "device-memory"),
+    sections=("shapes", "runtimes", "measurements", "node-times", "devices", "latency", "kernels", "device-memory"),
 )
 COMPARE = Page("compare", folder="compare", tab="Variants", sections=("comparison", "differences"))
 

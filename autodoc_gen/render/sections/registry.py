@@ -22,6 +22,7 @@ from autodoc_gen.render.sections import (
     measurements,
     operators,
     quantization,
+    runtimes,
 )
 from autodoc_gen.render.sections.section import Content, SectionFunction, SectionInput
 from autodoc_gen.render.site import Files
@@ -30,6 +31,8 @@ SECTIONS: dict[str, SectionFunction] = {
     "intro": card.intro,
     "figures": card.figures,
     "shapes": card.shapes,
+    "runs-on": runtimes.runs_on,
+    "runtimes": runtimes.runtimes,
     "notices": card.notices,
     "quality": card.quality,
     "signals": card.signals,

@@ -1,0 +1,94 @@
+"""Which runtimes run a model, as badges and tables."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from autodoc_gen.render.markup.table import Cell, Table, code, share, table
+from autodoc_gen.report import units
+from autodoc_gen.report.report import Report
+from autodoc_gen.report.runtimes import RuntimeSupport, RuntimeVerdict
+
+_TONES: dict[RuntimeVerdict, str] = {"yes": "good", "partly": "warning", "no": "error", "unknown": "info"}
+_WORDS: dict[RuntimeVerdict, str] = {"yes": "yes", "partly": "partly", "no": "no", "unknown": "not known"}
+_MOST_REASONS = 3
+
+
+class Badge(NamedTuple):
+    """One runtime's verdict in a few words."""
+
+    title: str
+    verdict: str
+    tone: str
+    is_probed: bool
+    detail: str
+
+
+def verdict_words(support: RuntimeSupport) -> str:
+    """Such as `partly`, or `with fixed shapes` where that is all that it takes."""
+    if support.verdict != "yes" and support.verdict_if_fixed == "yes":
+        return "with fixed shapes"
+    if support.verdict == "partly" and support.fallback_share:
+        return f"partly, {units.percent(support.fallback_share)} on CPU"
+    return _WORDS[support.verdict]
+
+
+def _tone(support: RuntimeSupport) -> str:
+    only_needs_shapes = support.verdict != "yes" and support.verdict_if_fixed == "yes"
+    return "warning" if only_needs_shapes else _TONES[support.verdict]
+
+
+def badges(report: Report) -> list[Badge]:
+    """One for each runtime."""
+    return [
+        Badge(each.title, verdict_words(each), _tone(each), each.evidence == "probed", " ".join(each.reasons[:1]))
+        for each in report.runtimes
+    ]
+
+
+def oldest_release_sentence(report: Report) -> str:
+    """Which ONNX Runtime the file needs, or nothing if none is known to load it."""
+    oldest = report.oldest_onnxruntime
+    if oldest is None:
+        return ""
+    if oldest.or_earlier:
+        return f"Loads in ONNX Runtime {oldest.version}, the oldest that was tried, and later."
+    return f"Needs ONNX Runtime {oldest.version} or later, for {oldest.reason}."
+
+
+def verdicts_table(report: Report) -> Table:
+    """Each runtime's verdict, with its reasons, its remedy and what it rests on."""
+    rows = []
+    for each in report.runtimes:
+        reasons = each.reasons[:_MOST_REASONS]
+        if len(each.reasons) > _MOST_REASONS:
+            reasons.append(f"And {units.plural(len(each.reasons) - _MOST_REASONS, 'more cause')}.")
+        rows.append(
+            [
+                Cell(each.title, note=f"{each.evidence}, {each.version}"),
+                Cell(_WORDS[each.verdict], tone=_TONES[each.verdict]),
+                Cell(" ".join(reasons) or "–", note=f"Remedy: {each.remedy}" if each.remedy else ""),
+            ]
+        )
+    return table(["Runtime", "Runs", "Why"], rows)
+
+
+def obstacles_title(support: RuntimeSupport) -> str:
+    """How much of the model one runtime does not take."""
+    nodes = units.plural(sum(each.nodes for each in support.obstacles), "node")
+    work = f", with {units.percent(support.fallback_share)} of the FLOPs" if support.fallback_share else ""
+    return f"{support.title}: {nodes} in the way{work}"
+
+
+def obstacles_table(support: RuntimeSupport, node_link: Callable[[str], str]) -> Table:
+    """The operators that one runtime does not take. `node_link` gives the link to a node."""
+    rows = (
+        [
+            each.op_type,
+            Cell(each.cause, note=each.effect),
+            f"{each.nodes:,}",
+            share(each.share, 1),
+            code(each.examples[0], node_link(each.examples[0])),
+        ]
+        for each in support.obstacles
+    )
+    return table(["Operator", "Cause", ">Nodes", ">FLOPs", "First node"], rows)
