@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from autodoc_gen.config.written.folders import ON_THE_HUB
-from autodoc_gen.errors import AutodocError
+from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.report.privacy import redact
 from autodoc_gen.system.log import log
 
@@ -78,14 +78,16 @@ def fetch_descriptions(source: str, model: Path) -> list[Path]:
     repository, path, _ = parse(source)
     root = model.parents[path.count("/")]
     folders = list(dict.fromkeys([model.parent, root]))
+    missed = []
     for folder, name in itertools.product(folders, ON_THE_HUB):
         wanted = (folder / name).relative_to(root).as_posix()
         if try_to_load_from_cache(repository, wanted, revision=root.name) is None:
             try:
                 _download(repository, wanted, root.name, repository)
-            except AutodocError as error:  # the card stands without them, and each further try would wait again
-                log.info("The card goes without %s. %s", wanted, error)
-                break
+            except AutodocError:  # a mirror may also answer so for a file that the repository lacks
+                missed.append(wanted)
+    if missed:
+        log.info("%s: the hub gave no answer for %s. The card is made without them.", repository, some(missed))
     return folders
 
 

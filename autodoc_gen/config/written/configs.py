@@ -1,6 +1,7 @@
 """Reads the `config.json` and `preprocessor_config.json` that Transformers and Optimum save beside a model."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +26,8 @@ _TASKS_BY_CLASS = {
     "WhisperForConditionalGeneration": "automatic-speech-recognition",
 }
 """By the end of the name. A masked language model is left out, since most are exported for their embeddings."""
+_CLASS_NUMBER = re.compile(r"[0-9]{1,5}")
+_NUMBER_KEYS = ("sampling_rate", "size", "crop_size", "crop_pct", "rescale_factor", "image_mean", "image_std")
 
 
 def read_config(path: Path) -> Facts:
@@ -33,7 +36,8 @@ def read_config(path: Path) -> Facts:
     model_class = word(keys.get("architectures")) or ""
     task = next((task for ending, task in _TASKS_BY_CLASS.items() if model_class.endswith(ending)), None)
     labels = mapping(keys.get("id2label"))
-    names = tuple(word(labels.get(str(number))) or f"LABEL_{number}" for number in range(len(labels)))
+    count = max((int(key) + 1 for key in labels if _CLASS_NUMBER.fullmatch(key)), default=0)
+    names = tuple(word(labels.get(str(number))) or f"LABEL_{number}" for number in range(count))
     are_placeholders = all(re.fullmatch(r"LABEL_\d+", name) for name in names)
     return Facts(task=task, class_names=() if are_placeholders else names)
 
@@ -41,6 +45,11 @@ def read_config(path: Path) -> Facts:
 def read_preprocessor(path: Path) -> Facts:
     """How an image or a recording is prepared, in a sentence."""
     keys = _read_json(path)
+    for key in _NUMBER_KEYS:  # a recipe with a step left out would be a wrong one
+        value = keys.get(key)
+        given = [each for each in value.values() if each is not None] if isinstance(value, dict) else value
+        if given and not _numbers(given):
+            raise AutodocError(f"{path}: its {key} must be given in numbers, without quotes.")
     if _is_number(keys.get("sampling_rate")):
         return Facts(audio_preparation=", ".join(_audio_steps(keys)) + ".")
     steps = list(_image_steps(keys))
@@ -109,4 +118,4 @@ def _numbers(value: Any) -> str | None:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf

@@ -47,7 +47,7 @@ def usage(given: SectionInput) -> Content | None:
     types = {feed.dtype for feed in calling.feeds} | {port.dtype for port in report.outputs}
     if odd_types := sorted(types - TYPES - {*_NO_TENSORS, "unknown"}) or _untyped(calling):
         gap = f"There is no example, since NumPy and JavaScript have no type for {some(odd_types)}."
-        return Content({"snippets": [], "gap": gap})
+        return Content({"snippets": [], "gaps": [gap]})
 
     file_name = downloads[0].name
     python = python_program(file_name, calling.feeds)
@@ -58,7 +58,10 @@ def usage(given: SectionInput) -> Content | None:
         only = tensors if len(tensors) < len(report.outputs) else None
         program = web_program(file_name, calling.data_files, calling.feeds, only)
         snippets.append(_snippet("JavaScript, with onnxruntime-web", "javascript", program))
-    return Content({"snippets": snippets, "gap": web_gap}, files={"usage.py": python})
+    gaps = [web_gap] if web_gap else []
+    if _cannot_run(report, "cpu"):
+        gaps.insert(0, "ONNX Runtime on a CPU cannot run this model without another provider or custom operators.")
+    return Content({"snippets": snippets, "gaps": gaps}, files={"usage.py": python})
 
 
 def _untyped(calling: Calling) -> list[str]:
@@ -68,9 +71,13 @@ def _untyped(calling: Calling) -> list[str]:
 def _web_gap(report: Report, calling: Calling, tensor_outputs: list[str]) -> str | None:
     if not tensor_outputs or any(feed.container != "tensor" for feed in calling.feeds):
         return "There is no example for onnxruntime-web, which takes and gives only tensors."
-    if any(support.id == "wasm" and support.verdict == "no" for support in report.runtimes):
+    if _cannot_run(report, "wasm"):
         return "There is no example for onnxruntime-web, which cannot run this model."
     return None
+
+
+def _cannot_run(report: Report, runtime: str) -> bool:
+    return any(support.id == runtime and support.verdict == "no" for support in report.runtimes)
 
 
 def _snippet(title: str, language: str, source: str) -> Snippet:

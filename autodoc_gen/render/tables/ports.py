@@ -51,7 +51,7 @@ def _shape(port: Port) -> Cell:
     """As it is declared, with the sizes that the card's figures hold for."""
     here = units.shape(port.shape)
     if port.declared_shape is None or port.declared_shape == port.shape:
-        return Cell(here)
+        return Cell(here.replace("×", " × "))
     declared = " × ".join("?" if dim is None else str(dim) for dim in port.declared_shape) or "scalar"
     return Cell(declared, note="" if port.shape is None else f"here {here}")
 

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.config.written.folders import read_folder
+from autodoc_gen.config.written.mlflow import with_registration
 
 FRONT_MATTER = "---\nlicense: mit\n---\n"
 
@@ -62,6 +64,7 @@ def test_the_purpose_is_the_first_prose(tmp_path, body, purpose):
         ("README.md", "---\nlicense: mit\n"),
         ("config.json", "{"),
         ("preprocessor_config.json", ""),
+        ("preprocessor_config.json", '{"size": 224, "image_mean": [0.5, "n/a"]}'),
         ("MLmodel", "a: b: c"),
         ("registered_model_meta", "a: b: c"),
     ],
@@ -72,10 +75,18 @@ def test_a_damaged_file_gives_a_notice_without_its_path(tmp_path, name, text):
 
 
 def test_labels_go_by_their_numbers_and_placeholders_are_none(tmp_path):
-    config = {"architectures": ["ViTForImageClassification"], "id2label": {"1": "dog", "0": "cat"}}
+    config = {"architectures": ["ViTForImageClassification"], "id2label": {"1": "dog", "0": "cat", "note": "x"}}
     facts = facts_of(tmp_path, "config.json", config)
     assert (facts.task, facts.class_names) == ("image-classification", ("cat", "dog"))
     assert not facts_of(tmp_path, "config.json", {"id2label": {"0": "LABEL_0"}, "architectures": 3}).class_names
+
+
+def test_mlflow_names_the_entry_and_its_version_unless_the_sidecar_does(tmp_path):
+    assert facts_of(tmp_path, "MLmodel", "flavors: {}\nmetadata:\n  owner: Risk").owner == "Risk"
+    (tmp_path / "registered_model_meta").write_text("model_name: churn\nmodel_version: '3'\n")
+    sidecar = with_registration(Sidecar(version="3.1"), tmp_path / "model.onnx")
+    assert (sidecar.entry, sidecar.version) == ("churn", "3.1")
+    assert with_registration(Sidecar(), tmp_path / "model.onnx").version == "3"
 
 
 def test_preparation(tmp_path):
