@@ -26,6 +26,7 @@ from rows import LAST, Support, key_of, rows_of, write
 from seeds import ML, MS, model_of
 
 _PACKAGES = {"webgpu": "onnxruntime-ep-webgpu", "qnn": "onnxruntime-qnn", "openvino": "openvino"}
+_EARLY_OPSET = 13
 _FIRST_IR_VERSION = 7
 """Every release takes it, and none holds a model's operators or types against it."""
 
@@ -111,16 +112,20 @@ def limits_of(asker: Asker) -> dict[str, int]:
     }
 
 
-def _with_first_ir_version(probe: Probe) -> Probe:
+def _for_old_releases(probe: Probe) -> Probe:
+    """The same probe, with no version that is later than its own operator needs."""
     models = [ModelProto.FromString(model) for model in probe.models]
     for model in models:
         model.ir_version = _FIRST_IR_VERSION
+        for entry in model.opset_import:
+            if ":" in probe.key and not entry.domain:
+                entry.version = _EARLY_OPSET
     return Probe(probe.key, probe.opsets, probe.signature, [model.SerializeToString() for model in models])
 
 
 def write_releases(questions: list[Probe], cpu: Support, pythons: list[Path], work: Path) -> None:
     """Each release's limits, and the kernels that came later than their opset did."""
-    waiting = [_with_first_ir_version(probe) for probe in questions if probe.signature in cpu[probe.key][probe.opsets]]
+    waiting = [_for_old_releases(probe) for probe in questions if probe.signature in cpu[probe.key][probe.opsets]]
     unseeded = {key for key in cpu if key.startswith(f"{MS}:")} - {probe.key for probe in questions}
     releases: dict[str, dict[str, int]] = {}
     added = defaultdict(list)
