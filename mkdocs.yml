@@ -35,6 +35,7 @@ nav:
       - Using it:
           - getting-started.md
           - configuration.md
+          - entries.md
           - cards.md
           - publishing.md
           - checks.md

@@ -8,6 +8,8 @@ import mkdocs_gen_files
 from mkdocs.exceptions import PluginError
 from pathspec import GitIgnoreSpec
 
+from autodoc_gen.catalog.embedding import EmbedSections
+from autodoc_gen.catalog.embeds import wanted_embeds
 from autodoc_gen.catalog.languages import I18N_PLUGIN, InEachLanguage
 from autodoc_gen.catalog.mkdocs_site import build_for
 from autodoc_gen.catalog.on_disk import generated_files
@@ -31,7 +33,7 @@ def generate() -> None:
     try:
         settings = settings_of(config)
         _check_folders(config, settings)
-        catalog = build_for(config, settings)
+        catalog = build_for(config, settings, wanted_embeds(Path(config.docs_dir)))
         _check_clashes(config, settings, catalog.files)
     except AutodocError as error:
         raise PluginError(inert_lines(f"ONNX Autodoc: {error}")) from error
@@ -39,6 +41,7 @@ def generate() -> None:
         config.plugins[_LANGUAGES_PLUGIN] = InEachLanguage(catalog.files)
     else:
         _add_files(catalog.files)
+    config.plugins["onnx-autodoc-embeds"] = EmbedSections(catalog.embeds, settings.output_dir, set(catalog.files))
     _fit_in(config, settings)
 
 

@@ -4,7 +4,7 @@ Training libraries are not dependencies of ONNX Autodoc, so give them an environ
 
     python -m venv ../training
     ../training/bin/pip install torch==2.13.0 onnx onnx-ir onnxruntime sympy scikit-learn
-    ../training/bin/python scripts/train_examples.py [resnet] [decoder] [mlp]
+    ../training/bin/python scripts/train_examples.py [resnet] [decoder] [mlp] [versions] [autoencoder]
 
 A run takes a minute or two on one core and downloads nothing: both data sets come with scikit-learn.
 It is seeded, but another processor or library version may round differently and give other weights.
@@ -15,10 +15,16 @@ import argparse
 from pathlib import Path
 
 import torch
-from examples import decoder, mlp, resnet
+from examples import autoencoder, decoder, mlp, resnet, versions
 from examples.common import SEED
 
-BUILDERS = {"resnet": resnet.build, "decoder": decoder.build, "mlp": mlp.build}
+BUILDERS = {
+    "resnet": resnet.build,
+    "decoder": decoder.build,
+    "mlp": mlp.build,
+    "versions": versions.build,
+    "autoencoder": autoencoder.build,
+}
 
 
 def main() -> None:

@@ -1,8 +1,10 @@
 """One build of a catalog: a chain of stages, each from the cache where it can be. `stages` has their results."""
 
+import functools
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,6 +12,10 @@ from autodoc_gen.catalog import hub, jobs
 from autodoc_gen.catalog.cache import Cache, folder_digest, stamp
 from autodoc_gen.catalog.describing import Describer
 from autodoc_gen.catalog.discover import Found, discover
+from autodoc_gen.catalog.embeds import Embedded, read_embed
+from autodoc_gen.catalog.entries import Entry, find_entries
+from autodoc_gen.catalog.entry_pages import placed_listings, version_steps
+from autodoc_gen.catalog.rows import entry_row, model_rows
 from autodoc_gen.catalog.stages import (
     Analysed,
     Compared,
@@ -34,6 +40,7 @@ from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Files, Listing, Site, assets
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.entries import CatalogEntry, EntryData, VersionChange
 from autodoc_gen.report.privacy import redact_message
 from autodoc_gen.report.record import Record
 from autodoc_gen.report.report import LlmSummary
@@ -52,10 +59,12 @@ class Catalog:
     """By path within the site."""
     errors: list[str]
     """One for each model that got an error page."""
+    embeds: dict[str, Embedded] = field(default_factory=dict)
+    """By the words that ask for each."""
 
 
-def build_catalog(settings: Settings, site: Site) -> Catalog:
-    """Every file of the catalog that the settings ask for."""
+def build_catalog(settings: Settings, site: Site, embeds: Collection[str] = ()) -> Catalog:
+    """Every file of the catalog that the settings ask for, and the sections that the user's pages embed."""
     check_devices(settings)
     if settings.templates_dir and not settings.templates_dir.is_dir():
         raise AutodocError(
@@ -70,7 +79,7 @@ def build_catalog(settings: Settings, site: Site) -> Catalog:
         log.info("%s", notice)
     with Pool(settings.workers, settings.timeout) as pool:
         build = _Build(settings, site.model_copy(update={"templates": settings.templates_dir}), pool)
-        return build.run(discovery.models)
+        return build.run(discovery.models, sorted(embeds))
 
 
 class _Build:
@@ -83,7 +92,7 @@ class _Build:
         self.appearance = [site.model_dump(exclude={"templates"}), templates]
         """All that a page depends on, besides its model."""
 
-    def run(self, models: list[Found]) -> Catalog:
+    def run(self, models: list[Found], embeds: list[str]) -> Catalog:
         places = [f"{number} of {len(models)}" for number in range(1, len(models) + 1)]
         results = self.pool.map(lambda each: self._analyse(*each), zip(models, places, strict=True))
         measured = self.pool.map(self._measure, [result for result in results if isinstance(result, Analysed)])
@@ -92,18 +101,22 @@ class _Build:
         groups, without_base = self._group(measured, unreadable)
         base_of = {variant.listing.path: group.base.listing.path for group in groups for variant in group.variants}
         describer = Describer(self.settings, self.cache, {model.listing.path: model for model in measured}, base_of)
-        described = describer.describe([[member.listing for member in group.members] for group in groups])
+        entries = describer.describe(find_entries([found.listing for found in models], base_of))
+        listings = {listing.path: listing for entry in entries for listing in placed_listings(entry)}
         comparisons = self.pool.map(self._compare, groups)
         summaries = self._summarise(member for group in groups for member in group.members)
         to_render = [
-            (replace(member, listing=described[member.listing.path]), compared, summaries.get(member.listing.path))
+            (replace(member, listing=listings[member.listing.path]), compared, summaries.get(member.listing.path))
             for compared in comparisons
             for member in compared.group.members
         ]
         rendered = self.pool.map(lambda each: self._render(*each), to_render)
 
-        by_slug = {outcome.listing.slug: outcome for outcome in [*unreadable, *without_base, *rendered]}
-        catalog = self._assemble([by_slug[found.listing.slug] for found in models], groups)
+        outcomes = {outcome.listing.path: outcome for outcome in [*unreadable, *without_base, *rendered]}
+        catalog = self._assemble(entries, outcomes, base_of)
+        by_path = {each[0].listing.path: each for each in to_render}
+        sections = self.pool.map(lambda words: self._embed(words, by_path, outcomes.keys()), embeds)
+        catalog.embeds.update(zip(embeds, sections, strict=True))
         self.cache.finish()
         if self.cache.problem:
             log.info("The cache cannot be written (%s), so the next build will be no faster.", self.cache.problem)
@@ -116,6 +129,7 @@ class _Build:
         file = found.file
         try:
             options = model_options(self.settings, listing.sidecar, file)
+            options = hub.with_encoders_fetched(options)
             if listing.sidecar.source and not os.path.lexists(file):
                 file = hub.fetch(listing.sidecar.source, self._hub_external_files)
             return self._recall(listing, options, file) or self._analyse_afresh(listing, options, file, place)
@@ -169,6 +183,8 @@ class _Build:
     def _findings_key(self, listing: Listing, options: Options, reads: Sequence[Path]) -> str:
         # Files count by their content, so that the cache still holds in another checkout.
         asked = options.model_dump(mode="json", exclude={"inputs", "samples", "measurements"})
+        for encoder in asked["encoders"]:
+            del encoder["file"]
         contents = [self.cache.digest(path) for path in reads]
         return self.cache.key("findings", listing.path, contents, asked)
 
@@ -223,45 +239,109 @@ class _Build:
             log.info("%s", printable(notice))
         return summaries
 
-    def _render(self, model: Measured, compared: Compared, summary: LlmSummary | None) -> Rendered | Failed:
+    def _render_job(
+        self, model: Measured, compared: Compared, summary: LlmSummary | None
+    ) -> tuple[str, jobs.RenderModel]:
         listing = model.listing.model_dump(mode="json")
         key = self.cache.key("pages", model.key, compared.key, summary, listing, self.appearance)
+        return key, jobs.RenderModel(model, compared.comparison, summary, self.site)
+
+    def _embed(
+        self, words: str, readable: dict[str, tuple[Measured, Compared, LlmSummary | None]], paths: Collection[str]
+    ) -> Embedded:
         try:
-            _, pages = self._cached(key, Pages, jobs.RenderModel(model, compared.comparison, summary, self.site))
+            path, section = read_embed(words, paths, self.settings.models_dir.name)
+            if path not in readable:
+                return Embedded(problem=f"{path} cannot be read, so nothing of it is embedded.")
+            key, job = self._render_job(*readable[path])
+            _, pages = self._cached(self.cache.key(key, section), Pages, jobs.RenderSection(job, section))
+        except AutodocError as error:
+            return Embedded(problem=str(error))
+        return Embedded(pages.files[section])
+
+    def _render(self, model: Measured, compared: Compared, summary: LlmSummary | None) -> Rendered | Failed:
+        key, job = self._render_job(model, compared, summary)
+        try:
+            _, pages = self._cached(key, Pages, job)
         except AutodocError as error:
             return self._failed(model.listing, model.file, error)
-        return Rendered(model.listing, model.findings, pages.files)
+        return Rendered(model, pages.files)
 
-    def _assemble(self, outcomes: list[Rendered | Failed], groups: list[Group]) -> Catalog:
-        """The pages of every model, and the catalog's own."""
-        rows = _catalog_rows(outcomes, groups)
-        (catalog_page,) = self.pool.map(self._catalog_page, [rows])  # in a thread whose worker is already running
-        files = assets() | catalog_page.files
-        for outcome in outcomes:
+    def _assemble(
+        self, entries: list[Entry], outcomes: dict[str, Rendered | Failed], base_of: dict[str, str]
+    ) -> Catalog:
+        """The pages of every model and entry, and the catalog's own."""
+        rows = [model_rows(entry, outcomes, base_of) for entry in entries]
+        listed = [entry_row(entry, own) for entry, own in zip(entries, rows, strict=True)]
+        models = {path: outcome.model for path, outcome in outcomes.items() if isinstance(outcome, Rendered)}
+        with_pages = [each for each in zip(entries, listed, rows, strict=True) if len(each[0].members) > 1]
+        entry_files = self.pool.map(lambda each: self._entry_page(*each, models), with_pages)
+        # In a thread, whose worker is already running.
+        (catalog_page,) = self.pool.map(lambda all_rows: self._catalog_page(listed, all_rows), [[*chain(*rows)]])
+
+        files = assets() | catalog_page
+        for (entry, _, _), pages in zip(with_pages, entry_files, strict=True):
+            files |= {f"{entry.slug}/{name}": text for name, text in pages.items()}
+        in_order = [outcomes[member.listing.path] for entry in entries for member in entry.members]
+        for outcome in in_order:
             if isinstance(outcome, Failed):
                 pages = self._error_page(outcome)
             else:
                 pages = outcome.files
-                for notice in outcome.findings.notices:
+                for notice in outcome.model.findings.notices:
                     log.info("%s: %s", outcome.listing.path, printable(notice))
             files |= {f"{outcome.listing.slug}/{name}": text for name, text in pages.items()}
         placed = {f"{self.settings.output_dir}/{name}": text for name, text in files.items()}
-        return Catalog(placed, [outcome.message for outcome in outcomes if isinstance(outcome, Failed)])
+        return Catalog(placed, [outcome.message for outcome in in_order if isinstance(outcome, Failed)])
 
-    def _catalog_page(self, rows: list[CatalogModel]) -> Pages:
+    def _entry_page(
+        self, entry: Entry, row: CatalogEntry, rows: list[CatalogModel], models: dict[str, Measured]
+    ) -> Files:
+        paths = [member.listing.path for member in entry.bases(entry.versions[0]).values()]
+        bases = [models[path] for path in paths if path in models]
+        changes = [self._version_change(*step) for step in version_steps(entry, models)]
+        data = EntryData(
+            entry=row,
+            rows=rows,
+            interfaces={base.listing.slug: base.findings.interface for base in bases},
+            changes=list(filter(None, changes)),
+            device=next(iter(self._devices.items())),
+        )
+        lead = bases[0] if bases else None
+        key = self.cache.key("entry", data.model_dump_json(), lead and lead.listing.model_dump_json(), self.appearance)
+        return self._shared_page(key, jobs.RenderEntry(data, lead, self.site))
+
+    def _version_change(self, earlier: Measured, later: Measured, since: str) -> VersionChange | None:
+        key = self.cache.key("versions", earlier.key, later.key, since)
+        try:
+            return self._cached(key, VersionChange, jobs.CompareVersions(earlier, later, since), later.reads)[1]
+        except AutodocError as error:
+            log.warning(
+                "%s could not be compared with version %s: %s", later.listing.path, since, self._public(str(error))
+            )
+            return None
+
+    @functools.cached_property
+    def _devices(self) -> dict[str, str]:
+        """Each name by id, starting with those on the cards."""
         known = all_devices(self.settings.devices)
         shown = shown_devices(self.settings.devices)
         on_cards = [find_device(name, known) for name in self.settings.hardware]
-        devices = {device.id: device.name.removeprefix("NVIDIA ") for device in (*on_cards, *shown.values())}
+        return {device.id: device.name.removeprefix("NVIDIA ") for device in (*on_cards, *shown.values())}
+
+    def _catalog_page(self, entries: list[CatalogEntry], rows: list[CatalogModel]) -> Files:
         folder = self.settings.models_dir.name
-        key = self.cache.key("catalog", [row.model_dump_json() for row in rows], folder, devices, self.appearance)
-        job = jobs.RenderCatalog(rows, self.site, folder, devices)
+        content = [record.model_dump_json() for record in (*entries, *rows)]
+        key = self.cache.key("catalog", content, folder, self._devices, self.appearance)
+        return self._shared_page(key, jobs.RenderCatalog(entries, rows, self.site, folder, self._devices))
+
+    def _shared_page(self, key: str, job: jobs.Job[Pages]) -> Files:
+        """One that holds the site together, and so must not be lost with a worker."""
         try:
-            _, pages = self._cached(key, Pages, job)
-        except Setback as error:  # this one page holds the site together
-            log.info("The catalog page is made without a worker, since that stopped: %s.", error)
-            return job.run(jobs.Worker())
-        return pages
+            return self._cached(key, Pages, job)[1].files
+        except Setback as error:
+            log.info("A page of the catalog is made without a worker, since that stopped: %s.", error)
+            return job.run(jobs.Worker()).files
 
     def _error_page(self, failed: Failed) -> Files:
         from autodoc_gen.render.pages.catalog import error_page  # a warm build seldom needs the renderer
@@ -301,31 +381,5 @@ class _Build:
 
 
 def _files_read(file: Path, external: Iterable[str], options: Options) -> tuple[Path, ...]:
-    beside = filter(None, (options.inputs, options.measurements))
+    beside = filter(None, (options.inputs, options.measurements, *(each.file for each in options.encoders)))
     return (file, *(locate(file, name) for name in external), *beside)
-
-
-def _catalog_rows(outcomes: list[Rendered | Failed], groups: list[Group]) -> list[CatalogModel]:
-    """A row for every model, each base followed by its variants."""
-    base_of = {variant.listing.slug: group.base.listing.slug for group in groups for variant in group.variants}
-    place = {outcome.listing.slug: number for number, outcome in enumerate(outcomes)}
-    rows = [_catalog_row(outcome, base_of.get(outcome.listing.slug)) for outcome in outcomes]
-    return sorted(rows, key=lambda row: (place[row.variant_of or row.slug], row.variant_of is not None))
-
-
-def _catalog_row(outcome: Rendered | Failed, base_slug: str | None) -> CatalogModel:
-    listing = outcome.listing
-    if isinstance(outcome, Failed):
-        row = CatalogModel(slug="", path="", title="", error=outcome.message)
-    else:
-        row = outcome.findings.row
-    presented = {
-        "slug": listing.slug,
-        "path": listing.path,
-        "title": listing.title,
-        "description": listing.sidecar.description,
-        "tags": list(listing.sidecar.tags),
-        "variant_of": base_slug,
-        "sha256": listing.downloads[0].sha256 if listing.downloads else None,
-    }
-    return row.model_copy(update=presented)

@@ -4,11 +4,13 @@ import functools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath, PurePosixPath
 
 from autodoc_gen.catalog import hub
 from autodoc_gen.catalog.cache import Cache
 from autodoc_gen.catalog.downloads import downloads_of, model_link
+from autodoc_gen.catalog.entries import Entry
 from autodoc_gen.catalog.stages import Analysed
 from autodoc_gen.config.layouts import place_of
 from autodoc_gen.config.settings import Settings
@@ -34,29 +36,31 @@ class Describer:
         self._base_of = base_of
         self._read_folder = functools.cache(read_folder)
 
-    def describe(self, entries: Sequence[Sequence[Listing]]) -> dict[str, Listing]:
-        """Each listing by its path, with all that is known. An entry's listings come with its latest version first."""
+    def describe(self, entries: Sequence[Entry]) -> list[Entry]:
+        """The same entries, with all that is known in each listing."""
         tenants: Counter[PurePath] = Counter()
         for entry in entries:
-            tenants.update({folder for listing in entry for folder in PurePosixPath(listing.path).parents})
+            tenants.update({folder for each in entry.members for folder in PurePosixPath(each.listing.path).parents})
         shared = {folder for folder, count in tenants.items() if count > 1}
-        return {listing.path: listing for entry in entries for listing in self._entry(entry, shared)}
+        return [self._entry(entry, shared) for entry in entries]
 
-    def _entry(self, entry: Sequence[Listing], shared: set[PurePath]) -> list[Listing]:
-        with_sidecars = [listing for listing in entry if listing.sidecar.model_fields_set]
+    def _entry(self, entry: Entry, shared: set[PurePath]) -> Entry:
+        with_sidecars = [member for member in entry.members if member.listing.sidecar.model_fields_set]
         by_version = defaultdict(list)
-        for listing in with_sidecars:
-            by_version[_version(listing)].append(listing.sidecar)
-        everyone = [listing.sidecar for listing in with_sidecars]
-        described = []
-        for listing in entry:
-            version = _version(listing)
-            written = self._written(listing, shared, is_latest=version == _version(entry[0]))
-            described.append(self._listing(listing, [*by_version[version], *everyone], written))
+        for member in with_sidecars:
+            by_version[member.version].append(member.listing.sidecar)
+        everyone = [member.listing.sidecar for member in with_sidecars]
+        latest = entry.versions[0]
+        members = []
+        for member in entry.members:
+            written = self._written(member.listing, shared, is_latest=member.version == latest)
+            listing = self._listing(member.listing, [*by_version[member.version], *everyone], written)
+            members.append(replace(member, listing=listing))
+        described = [member.listing for member in members]
         notices = {notice: listing.path for listing in reversed(described) for notice in listing.background.notices}
         for notice, path in notices.items():
             log.info("%s: %s", path, printable(notice))
-        return described
+        return replace(entry, members=tuple(members))
 
     def _listing(self, listing: Listing, relatives: list[Sidecar], written: list[Facts]) -> Listing:
         model = self._models.get(listing.path)
@@ -96,10 +100,6 @@ class Describer:
             self._settings.models_dir / model.listing.path
         )
         return model.listing.sidecar.source if is_fetched else None
-
-
-def _version(listing: Listing) -> str | None:
-    return listing.sidecar.version or place_of(PurePosixPath(listing.path)).version
 
 
 def _with_class_names(model: Analysed) -> Sidecar:

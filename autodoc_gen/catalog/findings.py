@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from autodoc_gen.catalog.stages import Analysed, Findings, Group, TrialData
+from autodoc_gen.catalog.stages import Analysed, Findings, Group, Measured, TrialData
 from autodoc_gen.devices.table import shown_devices
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.compare.comparison import Side, compare
@@ -19,6 +19,7 @@ from autodoc_gen.quantization.describe import profile
 from autodoc_gen.render.tables.measurements import runtime_text
 from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.entries import Interface, VersionChange
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.measurements import latest
 from autodoc_gen.report.page_data import SiteData
@@ -39,6 +40,7 @@ def findings_of(analysis: Analysis) -> Findings:
         row=_catalog_row(data),
         structure=f"{report.architecture_type} {weights}",
         notices=report.notices,
+        interface=Interface(inputs=report.inputs, outputs=report.outputs, opsets=report.metadata.opsets),
         llm_digest=digest(report),
         calling=calling_of(analysis),
         site_data=data.model_dump_json(),
@@ -140,3 +142,23 @@ def variant_group(group: Group) -> VariantGroup:
         renamed = {base_names[name]: found for name, found in histograms(data).items() if name in base_names}
         members.append(GroupMember(slug=variant.listing.slug, title=variant.listing.title, histograms=renamed))
     return VariantGroup(members=members, comparison=comparison)
+
+
+def version_change(earlier: Measured, later: Measured, since: str) -> VersionChange:
+    """What a file changed from its counterpart in the version `since`."""
+    before, after = (
+        Side(Analysis(model.file, model.options, model.listing.path), model.site_data().report)
+        for model in (earlier, later)
+    )
+    (compared,) = compare(before, [after], samples=None).others
+    old, new = (side.report.metadata.opsets for side in (before, after))
+    return VersionChange(
+        slug=later.listing.slug,
+        since=since,
+        changed_layers=compared.changed_layers,
+        added_layers=[name for name in compared.only_in_other if name not in compared.only_in_base],
+        removed_layers=[name for name in compared.only_in_base if name not in compared.only_in_other],
+        operator_changes=compared.operator_changes,
+        opset_changes={name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)},
+        interface_changes=compared.interface_changes,
+    )

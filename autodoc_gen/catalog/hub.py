@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from autodoc_gen.config.options import Options
 from autodoc_gen.config.written.folders import ON_THE_HUB
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.report.privacy import redact
@@ -56,6 +57,18 @@ def fetch(source: str, external_files: Callable[[Path], Iterable[str]]) -> Path:
     for name in external_files(model):
         _download_data(repository, posixpath.normpath(posixpath.join(posixpath.dirname(path), name)), commit, shown)
     return model
+
+
+def with_encoders_fetched(options: Options) -> Options:
+    """The options, with each encoder that lies on the hub in its cache. Only its graph is needed, not its data."""
+    encoders = []
+    for encoder in options.encoders:
+        try:
+            file = fetch(encoder.source, lambda _: ()) if encoder.source else encoder.file
+        except AutodocError:  # the encoder's own page says why, and the analysis notes that it is missing
+            file = encoder.file
+        encoders.append(encoder.model_copy(update={"file": file}))
+    return options.model_copy(update={"encoders": tuple(encoders)})
 
 
 def _download_data(repository: str, path: str, commit: str, shown: str) -> None:

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+from urllib.parse import quote
 
 from autodoc_gen.catalog.cache import Stamp, stamp
+from autodoc_gen.catalog.embeds import CATALOG_ROOT
 from autodoc_gen.catalog.stages import (
     Analysed,
     ComparisonData,
@@ -24,11 +26,13 @@ from autodoc_gen.config.options import Options
 from autodoc_gen.graph.io.external import locate
 from autodoc_gen.render.site import Site
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.entries import CatalogEntry, EntryData, VersionChange
 from autodoc_gen.report.report import LlmSummary
 from autodoc_gen.system.setbacks import noting_setbacks
 
 if TYPE_CHECKING:
     from autodoc_gen.render.charts.layout import Layout
+    from autodoc_gen.render.pages.model import ModelPages
 
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
@@ -129,6 +133,35 @@ class Compare:
 
 
 @dataclass(frozen=True)
+class CompareVersions:
+    """A file against its counterpart in the version before."""
+
+    earlier: Measured
+    later: Measured
+    since: str
+
+    def run(self, worker: Worker) -> VersionChange:
+        from autodoc_gen.catalog.findings import version_change
+
+        return version_change(self.earlier, self.later, self.since)
+
+
+@dataclass(frozen=True)
+class RenderEntry:
+    """The page of an entry of several files. `lead` is the one whose README and prose it shows."""
+
+    data: EntryData
+    lead: Measured | None
+    site: Site
+
+    def run(self, worker: Worker) -> Pages:
+        from autodoc_gen.render.pages.entry import entry_page
+
+        lead = (self.lead.site_data().report, self.lead.listing) if self.lead else None
+        return Pages(files=entry_page(self.data, self.site, lead))
+
+
+@dataclass(frozen=True)
 class RenderModel:
     """The pages of one model."""
 
@@ -138,6 +171,10 @@ class RenderModel:
     site: Site
 
     def run(self, worker: Worker) -> Pages:
+        return Pages(files=self.pages(worker).files())
+
+    def pages(self, worker: Worker) -> "ModelPages":
+        """What writes them."""
         from autodoc_gen.render.pages.model import ModelPages
         from autodoc_gen.render.variants import VariantGroup
 
@@ -145,13 +182,26 @@ class RenderModel:
         report = data.report.model_copy(update={"llm_summary": self.llm_summary})
         data = data.model_copy(update={"report": report})
         group = VariantGroup.model_validate_json(self.comparison.variant_group) if self.comparison else None
-        return Pages(files=ModelPages(data, self.model.listing, self.site, group, worker.layout).files())
+        return ModelPages(data, self.model.listing, self.site, group, worker.layout)
+
+
+@dataclass(frozen=True)
+class RenderSection:
+    """One section of a model, for a page of the user's own."""
+
+    model: RenderModel
+    section: str
+
+    def run(self, worker: Worker) -> Pages:
+        to_model = f"{CATALOG_ROOT}{quote(self.model.model.listing.slug)}/"
+        return Pages(files={self.section: self.model.pages(worker).embedded(self.section, to_model)})
 
 
 @dataclass(frozen=True)
 class RenderCatalog:
     """The page that lists the models."""
 
+    entries: list[CatalogEntry]
     rows: list[CatalogModel]
     site: Site
     models_folder: str
@@ -161,4 +211,4 @@ class RenderCatalog:
     def run(self, worker: Worker) -> Pages:
         from autodoc_gen.render.pages.catalog import catalog_pages
 
-        return Pages(files=catalog_pages(self.rows, self.site, self.models_folder, self.devices))
+        return Pages(files=catalog_pages(self.entries, self.rows, self.site, self.models_folder, self.devices))

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from pathlib import PurePath, PurePosixPath
 
+from autodoc_gen.config.layouts import place_of
 from autodoc_gen.render.markup.text import printable
 
 _PLAIN_NAME = re.compile(r"[^\W_](?:[\w.]|-(?!-))*(?<![.-])")
@@ -14,14 +15,16 @@ _LONGEST_SLUG = 100
 
 
 def title_of(path: PurePath) -> str:
-    """The file's name, unless that is as bare as the hub's `name/onnx/model_q4.onnx`."""
-    folders = [part for part in path.parent.parts if part.lower() != "onnx" and part not in (path.anchor, "..")]
+    """The file's name, unless that is as bare as in `name/onnx/model_q4.onnx` or `name/2/model.onnx`."""
+    place = place_of(path)
+    version = f"version {place.version}" if place.version else None
     bare = re.fullmatch(r"model(?:[_.-](.+))?", path.stem, re.IGNORECASE)
-    is_named_by_folder = bare or path.parent.name.lower() == "onnx"
-    if not (folders and is_named_by_folder):
-        return printable(path.stem)
-    detail = bare[1] if bare else path.stem
-    return printable(f"{folders[-1]} ({detail})" if detail else folders[-1])
+    is_named_by_folder = bare or not place.name or path.parent.name.lower() == "onnx"
+    if not (place.home.name and place.home.name != ".." and is_named_by_folder):
+        return printable(f"{path.stem} ({version})" if version else path.stem)
+    what = (bare[1] if bare else path.stem) if place.name else " ".join(filter(None, (place.part, place.variant)))
+    detail = ", ".join(filter(None, (what, version)))
+    return printable(f"{place.home.name} ({detail})" if detail else place.home.name)
 
 
 def slug(relative: str) -> str:

@@ -3,6 +3,8 @@
 discover → `Found` → analyse → `Analysed` → measure → `Measured` → group → `Group`
 → compare → `Compared` → render → `Rendered`
 
+Groups are also gathered into entries, each of which gets a row of the catalog and, with several files, a page.
+
 A model that cannot be analysed or rendered becomes a `Failed`, and gets a page that says why. Where measuring or
 comparing fails, only that part of its pages is lost.
 """
@@ -14,6 +16,7 @@ from autodoc_gen.config.options import Options
 from autodoc_gen.render.site import Files, Listing
 from autodoc_gen.report.calling import Calling
 from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.entries import Interface
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.record import Record
@@ -34,6 +37,7 @@ class Findings(Record):
     structure: str
     """Equal for the stored forms of one network."""
     notices: list[str]
+    interface: Interface
     llm_digest: str
     calling: Calling
     site_data: str
@@ -126,6 +130,10 @@ class Compared:
 class Rendered:
     """A model with its pages."""
 
-    listing: Listing
-    findings: Findings
+    model: Measured
     files: Files
+
+    @property
+    def listing(self) -> Listing:
+        """As a failed model has one too."""
+        return self.model.listing

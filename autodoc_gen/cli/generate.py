@@ -15,6 +15,7 @@ from autodoc_gen.system.log import log
 @log_level("info")
 def generate(config_file: Path, output: Path) -> None:
     """Write the catalog's pages to disk, for a site builder that runs no hook."""
+    from autodoc_gen.catalog.embeds import wanted_embeds
     from autodoc_gen.catalog.mkdocs_site import build_for
     from autodoc_gen.catalog.on_disk import write_catalog
     from autodoc_gen.config.settings import load_config, settings_of
@@ -25,4 +26,6 @@ def generate(config_file: Path, output: Path) -> None:
         raise AutodocError(f"{output}: the pages would land among the models. Choose another folder, such as docs.")
     catalog = build_for(config, settings)
     write_catalog(catalog.files, output, settings.output_dir)
+    if wanted_embeds(output):
+        log.warning("Your pages embed sections, which only the hook can fill in: `generate` never changes your files.")
     log.info("Wrote %d files to %s", len(catalog.files), output / settings.output_dir)

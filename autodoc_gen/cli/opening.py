@@ -71,6 +71,10 @@ def analyse(model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None
     # Joined, so that repeating the flag and listing names with commas are one and the same.
     options = overruled(options, {**flags, "hardware": ",".join(flags.get("hardware", ())) or None})
     file = _from_hub(sidecar.source) if sidecar.source and not model.exists() else model
+    if any(encoder.source for encoder in options.encoders):
+        from autodoc_gen.catalog.hub import with_encoders_fetched
+
+        options = with_encoders_fetched(options)
     analysis = open_guarded(file, options, outputs, str(model))
 
     shapes = analysis.binder.input_shapes(analysis.binding)

@@ -13,7 +13,7 @@ _VARIANT_WORDS = (
 _VARIANT_SUFFIX = re.compile(rf"(?:[_.-](?:{_VARIANT_WORDS}))+$", re.IGNORECASE)
 _VARIANT_FOLDER = re.compile(rf"(?:onnx[_.-])?((?:{_VARIANT_WORDS})(?:[_.-](?:{_VARIANT_WORDS}))*)", re.IGNORECASE)
 _VERSION_FOLDER = re.compile(r"(?:v|ver|version)?[_ -]?(\d+(?:[._-]\d+)*(?:[_.-]?(?:a|b|rc|alpha|beta|dev)\d*)?)", re.I)
-_CONTAINERS = ("onnx", "model.onnx", "artifacts", "model", "onnx_model", "onnx-model", "snapshots")
+_CONTAINERS = ("onnx", "model.onnx", "artifacts", "model", "onnx_model", "onnx-model")
 """Folders that say nothing of which model they hold."""
 _ROLE = (
     r"(?:(?:text|vision|image|audio|speech|prompt|mask|vae|voice)[_-])?(?:encoder|decoder)"

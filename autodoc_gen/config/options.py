@@ -38,6 +38,16 @@ class Thresholds(Strict):
     activation_scale: Annotated[float, Field(gt=0)] = 1_000_000
 
 
+class Encoder(Strict):
+    """Another part of the model's entry, whose results it reads, with the sizes that its sidecar gives."""
+
+    file: Path
+    source: str | None = None
+    """Where it is on the hub, until it has been fetched."""
+    dims: dict[str, Size] = {}
+    input_shapes: dict[str, GivenShape] = {}
+
+
 class Options(Strict):
     """One model's options, from the site's settings, its sidecar, and flags or arguments."""
 
@@ -58,6 +68,7 @@ class Options(Strict):
     """A site's sizes, which yield to a model's own and need not apply to it."""
     shared_shapes: dict[str, GivenShape] = {}
     """A sidecar's shapes, where flags may overrule single axes."""
+    encoders: tuple[Encoder, ...] = ()
     ignore_risks: RiskIds = ()
     risk_thresholds: Thresholds = Thresholds()
     hardware: Annotated[Words, Field(min_length=1)] = ("auto",)

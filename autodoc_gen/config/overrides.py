@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from autodoc_gen.config.class_names import read_class_names
+from autodoc_gen.config.encoders import encoders_beside
 from autodoc_gen.config.measurement_file import measurement_file
 from autodoc_gen.config.options import Options, Thresholds
 from autodoc_gen.config.ports import PortNote
@@ -27,6 +28,7 @@ def model_options(site: Settings, sidecar: Sidecar, model: Path | None) -> Optio
         samples=path_from(folder, sidecar.samples),
         class_names=read_class_names(sidecar.class_names, folder),
         measurements=measurement_file(model) if model and model.name else None,
+        encoders=encoders_beside(model) if model else (),
         task=sidecar.task,
         # Without their descriptions, so that editing one analyses nothing again.
         ports={name: PortNote(kind=note.kind) for name, note in sidecar.ports.items()},

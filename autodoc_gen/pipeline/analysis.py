@@ -24,6 +24,7 @@ from autodoc_gen.hardware.estimate import estimate
 from autodoc_gen.hardware.workload import Workload, workload_of
 from autodoc_gen.pipeline.binding import bind
 from autodoc_gen.pipeline.measurements import current_measurements
+from autodoc_gen.pipeline.parts import sizes_from_encoders
 from autodoc_gen.quantization import describe
 from autodoc_gen.quantization.layers import QuantLayer, quant_layers
 from autodoc_gen.report.inventory import Assumptions
@@ -46,7 +47,8 @@ class Analysis:
         # A file's name may hold bytes that are no text, which JSON cannot carry.
         self.shown_path = (shown_path or str(self.model.path)).encode(errors="replace").decode()
         self.binder = Binder(self.model)
-        self.binding, run_notices = bind(self.binder, options)
+        from_parts, self._part_notes = sizes_from_encoders(self.model, options.encoders)
+        self.binding, run_notices = bind(self.binder, options, from_parts)
         self.view = View(self.binder.flow, self.binding.taken_branches)
         absent = [absent_weights_notice(self.model.absent_files)] if self.model.absent_files else []
         self._opening_notices = (*absent, *run_notices)
@@ -138,7 +140,7 @@ class Analysis:
             assumptions=Assumptions(
                 input_shapes={port.name: port.shape for port in inputs},
                 batch_size=binding.batch_size,
-                notes=notes.assumptions(view, binding, live),
+                notes=[*self._part_notes, *notes.assumptions(view, binding, live)],
             ),
             description=architecture.sentence(view, binding, self.blocks, kind, contents.trees, has_cache),
             architecture_type=kind,

@@ -1,5 +1,7 @@
 """Binds a model to the shapes that its options ask for, with one real run where the file alone cannot settle them."""
 
+from collections.abc import Mapping
+
 from autodoc_gen.config.options import Options
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.shapes.bind import Binder, Binding
@@ -7,7 +9,7 @@ from autodoc_gen.graph.shapes.dims import Request
 from autodoc_gen.runtime.arrays import read_npz
 
 
-def bind(binder: Binder, options: Options) -> tuple[Binding, list[str]]:
+def bind(binder: Binder, options: Options, from_parts: Mapping[str, int]) -> tuple[Binding, list[str]]:
     """The binding, and a notice if the run failed."""
     example = read_npz(options.inputs) if options.inputs else {}
     request = Request(
@@ -15,7 +17,7 @@ def bind(binder: Binder, options: Options) -> tuple[Binding, list[str]]:
         dims=options.dims,
         input_shapes=options.input_shapes,
         example=example,
-        shared_dims=options.shared_dims,
+        shared_dims={**from_parts, **options.shared_dims},
         shared_shapes=options.shared_shapes,
         shared_batch_size=options.shared_batch_size,
     )

@@ -10,6 +10,8 @@ from pydantic import AfterValidator
 from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.config.written.facts import Background
 from autodoc_gen.report.calling import Download
+from autodoc_gen.report.evaluation import Evaluation
+from autodoc_gen.report.metrics import Metric, canonical_name, measured_metrics
 from autodoc_gen.report.privacy import redact
 from autodoc_gen.report.record import Record
 
@@ -78,6 +80,17 @@ def _with_public_words(sidecar: Sidecar) -> Sidecar:
     return sidecar.model_copy(update={**public, "tags": tuple(map(redact, sidecar.tags))})
 
 
+class EntryPlace(Record):
+    """Where a file stands in an entry of several."""
+
+    title: str
+    slug: str
+    part: str | None
+    version: str | None
+    newer: str | None
+    """The latest version, if this is not it."""
+
+
 class Listing(Record):
     """A model as its author presents it."""
 
@@ -90,6 +103,21 @@ class Listing(Record):
     downloads: tuple[Download, ...] = ()
     """The model's own file, and then its external data."""
     prose: str = ""
+    entry: EntryPlace | None = None
+
+    def metrics(self, evaluation: Evaluation | None) -> list[Metric]:
+        """The declared ones, and then those of an evaluation on its samples."""
+        declared = [
+            Metric(
+                name=canonical_name(each.name),
+                value=each.value,
+                source="declared",
+                dataset=each.dataset and redact(each.dataset),
+            )
+            for each in self.sidecar.metrics
+        ]
+        samples = (self.sidecar.samples or "").replace("\\", "/").rpartition("/")[2]
+        return [*declared, *measured_metrics(evaluation, samples or None)]
 
 
 def asset_links(depth: int) -> str:

@@ -1,5 +1,6 @@
 """One model's record in `catalog.json`."""
 
+from autodoc_gen.report.metrics import Metric
 from autodoc_gen.report.record import Record, ReportedShape
 from autodoc_gen.report.runtimes import RuntimeVerdict
 from autodoc_gen.report.structure import Architecture, Severity
@@ -15,6 +16,17 @@ class CatalogModel(Record):
     tags: list[str] = []
     variant_of: str | None = None
     """The slug of the model that it is a variant of."""
+    variant: str | None = None
+    """What its name says of its stored form, such as `q4`."""
+    part: str | None = None
+    """Its job in its entry, such as `encoder_model`."""
+    version: str | None = None
+    latest: bool = True
+    """Whether it is of its entry's latest version."""
+    task: str | None = None
+    license: str | None = None
+    metrics: list[Metric] = []
+    """The author's first, and then those measured on the samples."""
     error: str | None = None
     """Why the model cannot be read. Its figures are then null."""
     architecture_type: Architecture | None = None

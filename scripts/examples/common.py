@@ -76,6 +76,7 @@ def save(model: onnx.ModelProto, path: Path, doc_string: str) -> onnxruntime.Inf
     del model.opset_import[:]
     model.opset_import.extend(used)
     onnx.checker.check_model(model, full_check=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     onnx.save(model, path)
     return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
 

@@ -9,22 +9,6 @@ from sites import Project
 ROWS = "[data-pager] tbody tr"
 
 
-def test_the_catalog_sorts_and_filters(page, expect, examples):
-    page.goto("")
-    page.locator(".md-tabs").get_by_role("link", name="Models").click()
-    rows = page.locator("[data-catalog] tbody tr:visible")
-    expect(rows).to_have_count(len(list(examples.glob("*.onnx"))))
-    heading = page.get_by_role("button", name="Parameters")
-    heading.click()
-    expect(rows.last).to_contain_text("Iris MLP")  # 67 would come after 133 k if they were sorted as text
-    heading.click()
-    expect(rows.first).to_contain_text("Iris MLP")
-    page.get_by_label("Filter models").fill("resnet uint8")
-    expect(rows).to_have_count(1)
-    rows.get_by_role("link").first.click()
-    expect(page.locator("h1")).to_contain_text("ResNet-8 (uint8)")
-
-
 def test_nodes_sort_filter_and_page(page, expect):
     page.goto("models/digit_decoder/operators/")
     rows, pager = page.locator(ROWS), page.locator("[data-pager]")

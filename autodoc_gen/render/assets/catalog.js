@@ -1,45 +1,88 @@
-// The catalog's filters, and its column of latencies.
+// The catalog's filters, its column of estimates, and its rows that open. Each entry is a tbody.
 (() => {
-  const { formats, matcher, sortRows, widget } = window.autodoc;
+  const { formats, remember, sortByHeadings, compareCells, widget } = window.autodoc;
+
+  // A word matches from the start of one, so that int8 is not found in uint8.
+  function wordMatcher(query) {
+    const spaced = (text) => ` ${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ")}`;
+    const words = query.split(/\s+/).map((word) => spaced(word).replace(/ +/g, " ").trimEnd()).filter(Boolean);
+    return (text) => words.every((word) => spaced(text).includes(word));
+  }
 
   widget("[data-catalog]", (root) => {
-    const [search, fitsOn, latencyOn, count, table] = ["input", "[name=fits]", "[name=latency]", ".ad-count", "table"].map((s) => root.querySelector(s));
-    const rows = [...table.tBodies[0].rows];
-    const column = [...table.tHead.rows[0].cells].findIndex((heading) => heading.textContent === "Latency");
-    const heading = table.tHead.rows[0].cells[column];
-    heading.dataset.lowFirst = "yes";
-    // One entry a device, in the order of the lists: milliseconds, or null where the model does not fit.
-    const latencies = new Map(rows.map((row) => [row, JSON.parse(row.dataset.latencies)]));
+    const table = root.querySelector("table");
+    const control = (name) => root.querySelector(`[name=${name}]`);
+    const chosen = (name) => control(name)?.value ?? "";
+    const entries = [...table.tBodies];
+    const headings = [...table.tHead.rows[0].cells];
+    const estimateColumn = headings.findIndex((heading) => heading.textContent === "Estimate");
+    const devices = [...control("latency").options].map((option) => option.value);
+    // For each device, milliseconds or the reason that there are none.
+    const latencyOn = (row, device) => JSON.parse(row.dataset.latencies ?? "[]")[devices.indexOf(device)];
+    const opened = new Set();
+    let order = null;
 
-    const runsOn = root.querySelector("[name=runs]");
-
-    function runs(row) {
-      if (!runsOn?.value) return true; // a site's own template may have no such list
-      const fixed = "fixed" in runsOn.selectedOptions[0].dataset;
-      return (fixed ? row.dataset.runsFixed : row.dataset.runs).split(" ").includes(runsOn.value);
+    function passes(row, matches) {
+      const { words, task, licence, quality, runs = "", runsFixed = "" } = row.dataset;
+      const [runtime, fixed] = chosen("runs").split("+");
+      return matches(words)
+        && (!chosen("task") || task === chosen("task"))
+        && (!chosen("licence") || licence === chosen("licence"))
+        && (!chosen("quality") || (Boolean(quality) && Number(quality) >= Number(chosen("quality"))))
+        && (!runtime || (fixed ? runsFixed : runs).split(" ").includes(runtime))
+        && (!chosen("fits") || typeof latencyOn(row, chosen("fits")) === "number");
     }
 
-    function filter() {
-      const matches = matcher(search.value);
-      for (const row of rows) row.hidden = !matches(row.dataset.words) || !runs(row) || (fitsOn.value !== "" && !latencies.get(row)[fitsOn.value]);
-      const shown = rows.filter((row) => !row.hidden).length;
-      count.textContent = `${shown < rows.length ? `${shown} of ` : ""}${rows.length} model${rows.length === 1 ? "" : "s"}`;
+    function showEntry(entry, matches) {
+      const [own, ...files] = entry.rows;
+      const passing = files.filter((file) => passes(file, matches));
+      const ownPasses = passes(own, matches);
+      // Where only some variant passes, the entry opens to show which.
+      const isOpen = opened.has(entry) || !ownPasses;
+      entry.hidden = !ownPasses && !passing.length;
+      for (const file of files) file.hidden = !(isOpen && passing.includes(file));
+      own.querySelector("button")?.setAttribute("aria-expanded", isOpen);
     }
 
-    function showLatencies() {
-      for (const row of rows.filter((each) => latencies.get(each).length)) {
-        const ms = latencies.get(row)[latencyOn.value], cell = row.cells[column];
-        cell.textContent = ms ? row.dataset.bound + formats.duration(ms) : "does not fit";
-        if (ms) cell.dataset.sort = ms;
-        else delete cell.dataset.sort;
+    function showEstimate(row) {
+      const latency = latencyOn(row, chosen("latency"));
+      if (latency === undefined) return;
+      const cell = row.cells[estimateColumn];
+      cell.textContent = typeof latency === "number" ? row.dataset.bound + formats.duration(latency) : latency;
+      if (typeof latency === "number") cell.dataset.sort = latency;
+      else delete cell.dataset.sort;
+    }
+
+    function draw() {
+      const matches = wordMatcher(chosen("filter"));
+      for (const entry of entries) {
+        showEntry(entry, matches);
+        [...entry.rows].forEach(showEstimate);
       }
-      const order = heading.getAttribute("aria-sort");
-      if (order) sortRows(table, column, order === "ascending" ? 1 : -1);
+      if (order) {
+        const [column, direction] = order;
+        table.append(...entries.toSorted((a, b) => compareCells(a.rows[0].cells[column], b.rows[0].cells[column], direction)));
+      }
+      const shown = entries.filter((entry) => !entry.hidden).length;
+      const all = `${entries.length} model${entries.length === 1 ? "" : "s"}`;
+      root.querySelector(".ad-count").textContent = shown < entries.length ? `${shown} of ${all}` : all;
     }
 
-    search.addEventListener("input", filter);
-    runsOn?.addEventListener("input", filter);
-    fitsOn.addEventListener("input", filter);
-    latencyOn.addEventListener("input", showLatencies);
+    for (const entry of entries) {
+      const button = entry.querySelector("button");
+      if (!button) continue;
+      button.hidden = false;
+      button.addEventListener("click", () => {
+        if (!opened.delete(entry)) opened.add(entry);
+        draw();
+      });
+    }
+    for (const heading of headings) {
+      if (["Measured", "Estimate"].includes(heading.textContent)) heading.dataset.lowFirst = "yes";
+    }
+    sortByHeadings(table, (...wanted) => { order = wanted; draw(); });
+    // A list of what fits on one device must not show the latencies of another.
+    control("fits").addEventListener("input", () => { control("latency").value = chosen("fits") || chosen("latency"); });
+    remember(root, draw);
   });
 })();

@@ -47,6 +47,31 @@ window.autodoc = (() => {
 
   const hashValue = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
 
+  // Keeps the named controls inside `root` in the page's address, so that Back, a reload and a shared link all hold.
+  function remember(root, draw) {
+    const controls = [...root.querySelectorAll("input[name], select[name]")];
+    const isSelect = (control) => control instanceof HTMLSelectElement;
+    const initial = (control) =>
+      isSelect(control) ? ([...control.options].find((option) => option.defaultSelected) ?? control.options[0])?.value : "";
+    const given = new URLSearchParams(location.search);
+    for (const control of controls) {
+      control.autocomplete = "off"; // or the browser would put back a choice that the figures do not follow
+      const value = given.get(control.name);
+      const isValid = value !== null && (!isSelect(control) || [...control.options].some((option) => option.value === value));
+      control.value = isValid ? value : initial(control);
+    }
+    root.addEventListener("input", () => {
+      const url = new URL(location);
+      for (const control of controls) {
+        if (control.value === initial(control)) url.searchParams.delete(control.name);
+        else url.searchParams.set(control.name, control.value);
+      }
+      history.replaceState(history.state, "", url);
+      draw();
+    });
+    draw();
+  }
+
   function start() {
     for (const link of location.protocol === "file:" ? document.querySelectorAll("a[href]") : []) {
       if (link.protocol === "file:") link.href = pageUrl(link.href);
@@ -65,5 +90,5 @@ window.autodoc = (() => {
   if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", begin);
   else setTimeout(begin);
   const widget = (selector, setUp) => widgets.push([selector, setUp]);
-  return { element, load, formats, pageUrl, hashValue, widget };
+  return { element, load, formats, pageUrl, hashValue, remember, widget };
 })();

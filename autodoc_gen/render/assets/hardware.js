@@ -1,14 +1,14 @@
 // The table of every device, at the chosen precision and batch. The figures were all worked out at build time.
 (() => {
-  const { element, load, formats, widget } = window.autodoc;
+  const { element, load, formats, remember, widget } = window.autodoc;
   const HEADINGS = ["Device", "Precision", "Latency", "Samples/s", "Utilisation", "Memory", "Largest batch", "Limited by"];
 
   widget("[data-hardware]", async (root) => {
     const { batches, batch, choice, devices, complete, memoryComplete, causes } = await load(root.dataset.hardware);
     const [precision, size] = root.querySelectorAll("select"), search = root.querySelector("input");
     const label = (key) => (key === "own" ? "the model's own" : key);
-    precision.append(...Object.keys(devices[0].precisions).map((key) => new Option(label(key), key, false, key === choice)));
-    size.append(...batches.map((each, index) => new Option(each, index, false, each === batch)));
+    precision.append(...Object.keys(devices[0].precisions).map((key) => new Option(label(key), key, key === choice)));
+    size.append(...batches.map((each) => new Option(each, each, each === batch)));
     const decodes = devices.some((device) => Object.keys(device.tokens_per_s).length);
     const titles = HEADINGS.map((text) => (decodes && text === "Samples/s" ? "Tokens/s" : text));
     const headings = titles.map((text, index) => element("th", { className: index > 1 && index < 7 ? "ad-number" : "" }, text));
@@ -38,9 +38,9 @@
 
     function row(device) {
       const used = device.precisions[precision.value], key = precision.value in device.runs ? precision.value : used;
-      const [ms, gb, utilisation, cause] = device.runs[key][size.value];
+      const [ms, gb, utilisation, cause] = device.runs[key][size.selectedIndex];
       const obstacle = obstacleOn(device, cause), fits = !obstacle;
-      const rate = decodes ? device.tokens_per_s[key][size.value] : (1000 * batches[size.value]) / ms;
+      const rate = decodes ? device.tokens_per_s[key][size.selectedIndex] : (1000 * batches[size.selectedIndex]) / ms;
       const largest = device.max_batch[key];
       // No range reaches below the time of the arithmetic at the peak rate.
       const likely = device.range_factors.map((factor) => formats.duration(ms * Math.max(factor, utilisation))).join(" to ");
@@ -62,7 +62,6 @@
     }
 
     autodoc.sortByHeadings(table, (...chosen) => { order = chosen; draw(); });
-    for (const control of [precision, size, search]) control.addEventListener("input", draw);
-    draw();
+    remember(root, draw);
   });
 })();

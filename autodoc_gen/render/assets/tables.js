@@ -24,11 +24,17 @@
     });
   }
 
+  function sortValue(cell) {
+    if ("sort" in cell.dataset) return Number(cell.dataset.sort);
+    const text = cell.textContent.trim();
+    return cell.classList.contains("ad-number") || text === "–" ? null : text;
+  }
+
+  const compareCells = (a, b, direction) => compare(sortValue(a), sortValue(b), direction);
+
   function sortRows(table, column, direction) {
-    const value = ({ cells: { [column]: cell } }) =>
-      "sort" in cell.dataset ? Number(cell.dataset.sort) : cell.classList.contains("ad-number") ? null : cell.textContent.trim();
     const rows = [...table.tBodies[0].rows];
-    table.tBodies[0].append(...rows.sort((a, b) => compare(value(a), value(b), direction)));
+    table.tBodies[0].append(...rows.sort((a, b) => compareCells(a.cells[column], b.cells[column], direction)));
   }
 
   function matcher(query) {
@@ -114,5 +120,5 @@
     showNamedRow();
   });
 
-  Object.assign(window.autodoc, { matcher, sortByHeadings, sortRows });
+  Object.assign(window.autodoc, { compareCells, matcher, sortByHeadings, sortRows });
 })();

@@ -234,7 +234,7 @@ def area_chart(values: Sequence[int], x: Scale, y: Scale, peak_label: str) -> st
 
 
 def scatter_chart(points: Sequence[Point], x: Scale, y: Scale, groups: Sequence[str]) -> str:
-    """Points on logarithmic axes, named as far as there is room. `groups` fixes each group's colour."""
+    """Points on a logarithmic x axis, named as far as there is room. `groups` fixes each group's colour."""
     with canvas(3.4, 7.6, top=0.35) as chart:
         axes = chart.axes
         for index, group in enumerate(groups):
@@ -242,13 +242,21 @@ def scatter_chart(points: Sequence[Point], x: Scale, y: Scale, groups: Sequence[
                 series = Series.of(_legend_label(group), own)
                 style = _series_style(index)
                 axes.plot(series.x, series.y, linestyle="", label=series.label, markersize=6.5, alpha=0.85, **style)
-        axes.set(xscale="log", yscale="log")
+        axes.set(xscale="log")
         axes.set_xlim(min(point.x for point in points) / 3, max(point.x for point in points) * 3)
-        axes.set_ylim(min(point.y for point in points) / 4, max(point.y for point in points) * 4)
+        if y.log:
+            axes.set(yscale="log", ylim=(min(point.y for point in points) / 4, max(point.y for point in points) * 4))
+        else:
+            axes.margins(y=0.25)
         set_scales(axes, x, y)
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(groups), borderaxespad=0.1, handletextpad=0)
         _name_points(axes, points)
         return chart.svg()
+
+
+_DOT = 0.012
+_LINE = 0.06
+"""The width of a point and the height of a name, in shares of the axes."""
 
 
 class _LabelBox(NamedTuple):
@@ -259,26 +267,29 @@ class _LabelBox(NamedTuple):
     width: float
 
     def overlaps(self, other: "_LabelBox") -> bool:
-        same_line = abs(self.middle - other.middle) <= 0.055
+        same_line = abs(self.middle - other.middle) < 0.9 * _LINE
         return same_line and self.left <= other.left + other.width and other.left <= self.left + self.width
 
 
 def _name_points(axes: "Axes", points: Sequence[Point]) -> None:
+    """Each name takes the first place around its point that covers no other name or point."""
     names_at: dict[tuple[float, float], list[str]] = {}
     for point in points:
         names_at.setdefault((point.x, point.y), []).append(point.name)
-    taken: list[_LabelBox] = []
+    to_shares = (axes.transData + axes.transAxes.inverted()).transform
+    taken = [_LabelBox(across - _DOT / 2, up, _DOT) for across, up in map(to_shares, names_at)]
     for place, names in list(names_at.items())[:_MOST_NAMES]:
         text = short_label(names[0], 28)
         if len(names) > 1:
             text += f" and {len(names) - 1} more"
-        across, up = (axes.transData + axes.transAxes.inverted()).transform(place)
-        width = 0.0105 * len(text) + 0.02
-        fits_right = across + width < 1
-        box = _LabelBox(across if fits_right else across - width, up, width)
-        if any(box.overlaps(other) for other in taken):
-            continue
-        taken.append(box)
-        offset = (7, 0) if fits_right else (-7, 0)
-        anchor = "left" if fits_right else "right"
-        axes.annotate(text, place, offset, textcoords="offset points", fontsize=8.5, ha=anchor, va="center")
+        across, up = to_shares(place)
+        width = 0.0105 * len(text)
+        lefts = (across + _DOT, across - _DOT - width)
+        around = (_LabelBox(left, up + rise, width) for rise in (0, _LINE, -_LINE) for left in lefts)
+        inside = (box for box in around if 0 <= box.left <= 1 - width and 0 < box.middle < 1)
+        if box := next((box for box in inside if not any(map(box.overlaps, taken))), None):
+            taken.append(box)
+            is_left = box.left < across
+            x = box.left + width if is_left else box.left
+            anchor = "right" if is_left else "left"
+            axes.text(x, box.middle, text, transform=axes.transAxes, fontsize=8.5, ha=anchor, va="center")

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import textwrap
 from typing import Any
 
 from markupsafe import Markup
@@ -64,6 +65,11 @@ def shorten(text: str, most: int) -> str:
     head = most // 3
     tail = most - head - 1
     return f"{text[:head]}…{text[-tail:]}"
+
+
+def shorten_sentence(text: str, most: int) -> str:
+    """Prose is cut at the end of a word."""
+    return textwrap.shorten(text, most, placeholder="…")
 
 
 def csv_cell(value: Any) -> Any:

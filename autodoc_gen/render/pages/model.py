@@ -1,12 +1,14 @@
 """All the pages of one model."""
 
 import functools
+import posixpath
 
+from autodoc_gen.errors import AutodocError, did_you_mean, some
 from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.charts.pictures import Drawings, draw_pictures
 from autodoc_gen.render.markup.templating import render
 from autodoc_gen.render.pages.contents import CARD, COMPARE, PAGES, QUANTIZATION, Page
-from autodoc_gen.render.sections.registry import Sections
+from autodoc_gen.render.sections.registry import SECTIONS, Sections
 from autodoc_gen.render.sections.section import SectionInput
 from autodoc_gen.render.site import Files, Links, Listing, Site
 from autodoc_gen.render.variants import VariantGroup
@@ -34,6 +36,19 @@ class ModelPages:
             for name, text in self._page_files(page).items():
                 files[f"{page.folder}/{name}" if page.folder else name] = text
         return files
+
+    def embedded(self, name: str, to_model: str) -> str:
+        """One section for a page of the user's own, from which `to_model` leads to the model's folder."""
+        if name not in SECTIONS:
+            hint = did_you_mean(name, SECTIONS) or f" There are: {some(SECTIONS, len(SECTIONS))}."
+            raise AutodocError(f"there is no section '{name}'.{hint}")
+        sections = Sections([name], self.section_input(to_model))
+        text = str(sections.text("html", self._site.templates))
+        folder = next(page.folder for page in PAGES if name in page.sections)
+        # Its charts and data stay where its own page has them.
+        for file in sections.files():
+            text = text.replace(f'="{file}"', f'="{to_model}{posixpath.join(folder, file)}"')
+        return text
 
     def section_input(self, to_model: str) -> SectionInput:
         """What sections take on a page from which `to_model`, such as `../`, leads to the model's folder."""

@@ -10,7 +10,7 @@ from autodoc_gen.render.charts.costs import block_charts, compute_charts, growth
 from autodoc_gen.render.markup.figure import present
 from autodoc_gen.render.markup.table import table
 from autodoc_gen.render.sections.section import Content, SectionInput
-from autodoc_gen.render.tables.evaluation import PROCESSOR_NOTE, quality_table
+from autodoc_gen.render.tables.evaluation import PROCESSOR_NOTE, metrics_table, quality_table
 from autodoc_gen.render.tables.model import (
     ARCHITECTURES,
     blocks_table,
@@ -61,13 +61,15 @@ def notices(given: SectionInput) -> Content | None:
 
 
 def quality(given: SectionInput) -> Content | None:
-    """How good the model is on its samples."""
+    """How good the model is: as its author declares, and as measured on its samples."""
     evaluation = given.report.evaluation
-    if not evaluation or not (quality_table(evaluation).rows or evaluation.notes):
+    metrics = metrics_table(given.listing.metrics(evaluation), evaluation)
+    notes = evaluation.notes if evaluation else []
+    if not (metrics.rows or notes):
         return None
-    is_quantized = given.report.quantization.scheme != "none"
-    how = PROCESSOR_NOTE if is_quantized else "Measured in ONNX Runtime on the CPU."
-    return Content({"quality": quality_table(evaluation), "notes": evaluation.notes, "how": how})
+    is_measured = evaluation is not None and bool(quality_table(evaluation).rows)
+    depends_on_processor = is_measured and given.report.quantization.scheme != "none"
+    return Content({"metrics": metrics, "notes": notes, "how": PROCESSOR_NOTE if depends_on_processor else ""})
 
 
 def signals(given: SectionInput) -> Content | None:

@@ -6,10 +6,17 @@ from autodoc_gen.render.tables.comparison import compared_shapes, differences_of
 
 
 def variants(given: SectionInput) -> Content | None:
-    """Links to the other variants, and to their comparison."""
-    if not given.variants or not given.links:
+    """The entry that the model belongs to, with links to its other variants and to their comparison."""
+    place = given.listing.entry
+    if not place or not given.links:
         return None
-    return Content({"others": given.variants.without(given.listing.slug)})
+    role = "One file of"
+    if place.part:
+        role = f"The {place.part} of"
+    elif place.version:
+        role = f"Version {place.version} of"
+    others = given.variants.without(given.listing.slug) if given.variants else []
+    return Content({"place": place, "role": role, "others": others})
 
 
 def comparison(given: SectionInput) -> Content | None:

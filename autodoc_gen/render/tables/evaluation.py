@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from autodoc_gen.render.markup.table import Cell, Table, code, decibels, number, table
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Blame, Evaluation, OutputDifference, OutputKind
+from autodoc_gen.report.metrics import Metric, measured_metrics
 
 KINDS: dict[OutputKind, str] = {
     "class_scores": "class scores",
@@ -55,6 +56,22 @@ def quality_table(evaluation: Evaluation) -> Table:
         ("RMSE, optimiser off", [twin.rmse if twin else None for twin in twins], units.digits),
     ]
     return _with_columns(["Output", "Holds"], [[code(each.name), KINDS[each.kind]] for each in measured], columns)
+
+
+def metrics_table(metrics: Sequence[Metric], evaluation: Evaluation | None) -> Table:
+    """Each figure of quality, with what it is of and who says so."""
+    unoptimised = Evaluation(samples=0, outputs=evaluation.unoptimised or [], notes=[]) if evaluation else None
+    without_optimiser = {each.name: each.text for each in measured_metrics(unoptimised, None)}
+    rows = []
+    for metric in metrics:
+        value = Cell(metric.text, metric.value)
+        source = "declared by the author"
+        if metric.source == "measured" and evaluation:
+            source = f"measured on {units.plural(evaluation.samples, 'sample')}"
+            if metric.name in without_optimiser:
+                value = Cell(metric.text, metric.value, note=f"{without_optimiser[metric.name]} with the optimiser off")
+        rows.append([metric.label, value, metric.dataset or "–", source])
+    return table(["Metric", ">Value", "Data set", "Source"], rows)
 
 
 def quality_notes(evaluation: Evaluation) -> list[str]:

@@ -1,0 +1,67 @@
+"""Quality against cost, for the models that share a metric."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from autodoc_gen.render.charts.basic import Point, Scale, scatter_chart
+from autodoc_gen.render.markup.figure import Figure
+from autodoc_gen.report import units
+from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.entries import CatalogEntry
+from autodoc_gen.report.metrics import Metric, is_share
+
+_MOST_CHARTS = 4
+_GROUPS = ("best trade-offs", "others")
+
+_Scored = list[tuple[CatalogModel, Metric]]
+
+
+def trade_off_charts(entries: Sequence[CatalogEntry], models: Sequence[CatalogModel]) -> list[Figure]:
+    """One for each metric and data set that two entries share, or that several files of one were each judged by."""
+    by_slug = {model.slug: model for model in models}
+    scored: dict[tuple[str, str | None], _Scored] = defaultdict(list)
+    for entry in entries:
+        declared = set()
+        for model in (by_slug[slug] for slug in entry.models):
+            # Measured last, so that it takes the place of a declared figure of the same thing.
+            for metric in {(each.name, each.dataset): each for each in model.metrics}.values():
+                # A declared figure that the entry's other files repeat was not found on them.
+                is_inherited = metric.source == "declared" and (metric.name, metric.dataset, metric.value) in declared
+                declared.add((metric.name, metric.dataset, metric.value))
+                if model.size_bytes and not model.part and not is_inherited:
+                    scored[metric.name, metric.dataset].append((model, metric))
+    shared = sorted((each for each in scored.values() if len(each) > 1), key=len, reverse=True)
+    return [_chart(each, number) for number, each in enumerate(shared[:_MOST_CHARTS], 1)]
+
+
+def _costs(models: list[CatalogModel]) -> tuple[list[float], Scale]:
+    """Measured time where all have it from one machine, and otherwise size."""
+    for machine in models[0].measured_ms:
+        if all(machine in model.measured_ms for model in models):
+            scale = Scale(f"latency, measured on {machine}", units.duration, log=True)
+            return [model.measured_ms[machine] for model in models], scale
+    return [float(model.size_bytes or 0) for model in models], Scale("size", units.size, log=True)
+
+
+def _chart(scored: _Scored, number: int) -> Figure:
+    metric = scored[0][1]
+    costs, cost_scale = _costs([model for model, _ in scored])
+    sign = 1 if metric.higher_is_better else -1
+    best = set()
+    best_so_far = float("-inf")
+    for place in sorted(range(len(scored)), key=lambda each: (costs[each], -sign * scored[each][1].value)):
+        if sign * scored[place][1].value > best_so_far:
+            best_so_far = sign * scored[place][1].value
+            best.add(place)
+    points = [
+        Point(model.title, _GROUPS[place not in best], costs[place], each.value)
+        for place, (model, each) in enumerate(scored)
+    ]
+    points.sort(key=lambda point: _GROUPS.index(point.group))  # names go to the first, where room is short
+    sources = " and ".join(dict.fromkeys(each.source for _, each in scored))
+    on = f" on {metric.dataset}" if metric.dataset else ", with no data set named"
+    title = f"{metric.label[:1].upper()}{metric.label[1:]}{on} ({sources}) against {cost_scale.label.partition(',')[0]}"
+    names = ", ".join(point.name for point in points if point.group == _GROUPS[0])
+    quality_scale = Scale(metric.label, units.percent if is_share(metric.name) else units.digits)
+    svg = scatter_chart(points, cost_scale, quality_scale, _GROUPS)
+    return Figure(f"trade-off-{number}", title, f"{title}. Nothing is both cheaper and better than: {names}.", svg)

@@ -1,0 +1,64 @@
+"""The page of an entry of several files: what to download, how the parts connect, and its history."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from autodoc_gen.render.markup.templating import render
+from autodoc_gen.render.sections.registry import Sections
+from autodoc_gen.render.sections.section import SectionInput
+from autodoc_gen.render.site import Files, Listing, Site
+from autodoc_gen.render.tables import entries as tables
+from autodoc_gen.report.entries import EntryData, needed_files
+from autodoc_gen.report.report import Report
+
+AUTHORS_SECTIONS = ("origin", "readme")
+
+
+class _Changed(NamedTuple):
+    title: str
+    sentences: list[str]
+
+
+def entry_page(data: EntryData, site: Site, lead: tuple[Report, Listing] | None) -> Files:
+    """`lead` is the file whose README and prose it shows."""
+
+    def link(slug: str) -> str:
+        return site.url(f"../{slug}")
+
+    by_version = defaultdict(list)
+    for row in data.rows:
+        by_version[row.version].append(row)
+    latest = next(iter(by_version.values()))
+    parts = [row for row in latest if row.slug in data.interfaces]
+    has_parts = any(row.part for row in latest)
+    needed = needed_files(latest)
+    compared = [row for row in latest if any(other.variant_of == row.slug for other in latest)]
+    page = render(
+        "entry.md.j2",
+        "html",
+        site.templates,
+        site=site,
+        entry=data.entry,
+        chips=list(filter(None, (data.entry.task, data.entry.license))),
+        version=latest[0].version,
+        start=(needed[0].title, link(needed[0].slug)) if needed else None,
+        downloads=tables.downloads_table(latest) if has_parts else None,
+        alternatives=list(tables.alternative_notes(latest)),
+        connections=tables.connections_table(parts, data.interfaces, link) if has_parts else None,
+        files=tables.files_table(latest, link),
+        comparisons=[(row.part or "", site.url(f"../{row.slug}/compare")) for row in compared],
+        history=tables.history_table(by_version, link, data.device) if len(by_version) > 1 else None,
+        changes=_changes(data),
+        authors_text=Sections(AUTHORS_SECTIONS, SectionInput(*lead)).text(overrides=site.templates) if lead else "",
+    )
+    return {"index.md": page}
+
+
+def _changes(data: EntryData) -> list[_Changed]:
+    rows = {row.slug: row for row in data.rows}
+    found = []
+    for change in data.changes:
+        row = rows[change.slug]
+        title = f"From {change.since} to {row.version}" + (f": {row.part}" if row.part else "")
+        found.append(_Changed(title, tables.change_sentences(change)))
+    return found

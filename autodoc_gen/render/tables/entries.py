@@ -1,0 +1,173 @@
+"""An entry's files, parts and versions as tables."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from autodoc_gen.errors import some
+from autodoc_gen.render.markup.table import Cell, Table, code, number, table
+from autodoc_gen.render.tables.model import precision_name
+from autodoc_gen.report import units
+from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.connections import is_cache, is_connection
+from autodoc_gen.report.entries import WHOLE, Interface, VersionChange, alternatives, needed_files
+from autodoc_gen.report.metrics import Metric
+
+Link = Callable[[str], str]
+"""From a model's slug to the address of its card."""
+_MOST_NAMES = 4
+
+
+class Total(NamedTuple):
+    """A figure added up over some files."""
+
+    value: float | None
+    complete: bool
+
+
+def total(rows: Sequence[CatalogModel], figure: str, flag: str | None = None) -> Total:
+    """`flag` names the field that says whether a file's figure is complete."""
+    values = [getattr(row, figure) for row in rows]
+    if not rows or None in values:
+        return Total(None, complete=False)
+    return Total(sum(values), flag is None or all(getattr(row, flag) for row in rows))
+
+
+def total_cell(found: Total, write: Callable[[float], str] = units.count) -> Cell:
+    """A total, which may be a lower bound."""
+    return number(found.value, write, found.complete)
+
+
+def metric_cell(metrics: Sequence[Metric]) -> Cell:
+    """The leading figure of quality, with its name and where it comes from."""
+    if not metrics:
+        return Cell("–")
+    metric = metrics[0]
+    return Cell(metric.text, metric.value, note=f"{metric.label}, {metric.source}")
+
+
+def file_label(row: CatalogModel, has_parts: bool) -> str:
+    """What tells a file from the others of its entry and version."""
+    part = row.part or (WHOLE if has_parts else "")
+    variant = row.variant or ("" if part and not row.variant_of else precision_name(row.precision))
+    return " · ".join(filter(None, (part, variant)))
+
+
+def downloads_table(rows: Sequence[CatalogModel]) -> Table:
+    """For each variant of one version, the files that one needs and their size together."""
+    whole_sets: dict[tuple[str, ...], list[CatalogModel]] = {}
+    for variant in (None, *(row.variant for row in rows if row.variant)):
+        files = needed_files(rows, variant)
+        whole_sets.setdefault(tuple(file.slug for file in files), files)
+    table_rows = (
+        [
+            " + ".join(dict.fromkeys(file.variant or precision_name(file.precision) for file in files)),
+            Cell(" + ".join(file.path.rpartition("/")[2] for file in files), code=True),
+            total_cell(total(files, "size_bytes"), units.size),
+        ]
+        for files in whole_sets.values()
+        if files
+    )
+    return table(["Variant", "Files", ">Size"], table_rows)
+
+
+def files_table(rows: Sequence[CatalogModel], link: Link) -> Table:
+    """Every file of one version, with its main figures."""
+    has_parts = any(row.part for row in rows)
+    has_quality = any(row.metrics for row in rows)
+    table_rows = []
+    for row in rows:
+        cells: list[Cell | str] = [Cell(file_label(row, has_parts), link=link(row.slug), note=row.path)]
+        if row.error:
+            cells += [Cell("cannot be read", tone="error"), "–", "–", "–"]
+        else:
+            cells += [
+                precision_name(row.precision),
+                number(row.size_bytes, units.size),
+                number(row.params, complete=bool(row.params_complete)),
+                number(row.macs, complete=bool(row.complete)),
+            ]
+        table_rows.append([*cells, metric_cell(row.metrics)] if has_quality else cells)
+    return table(
+        ["File", "Weights", ">Size", ">Parameters", ">MACs", *([">Quality"] if has_quality else [])], table_rows
+    )
+
+
+def alternative_notes(rows: Sequence[CatalogModel]) -> Iterator[str]:
+    """A sentence for each part that can stand in for others."""
+    for part, replaced in alternatives(list(dict.fromkeys(row.part for row in rows))).items():
+        others = " and ".join(filter(None, replaced))
+        yield f"{part or WHOLE} does the work of {others}. Take one or the other."
+
+
+def connections_table(parts: Sequence[CatalogModel], interfaces: Mapping[str, Interface], link: Link) -> Table:
+    """Which output of one part goes to which input of another. A cache's many tensors are one row."""
+    replaces = alternatives([part.part for part in parts])
+    rows = []
+    for giver in parts:
+        for taker in parts:
+            are_alternatives = giver.part in replaces.get(taker.part, ()) or taker.part in replaces.get(giver.part, ())
+            if not are_alternatives:
+                ends = [Cell(part.part or WHOLE, link=link(part.slug)) for part in (giver, taker)]
+                for output, taken_as, shape in _connections(
+                    interfaces[giver.slug], interfaces[taker.slug], giver is taker
+                ):
+                    rows.append([ends[0], code(output), ends[1], code(taken_as), shape])
+    return table(["From", "Output", "To", "Input", "Shape"], rows)
+
+
+def _connections(giver: Interface, taker: Interface, is_same_part: bool) -> Iterator[tuple[str, str, str]]:
+    matches = defaultdict(list)
+    for output in giver.outputs:
+        for port in taker.inputs:
+            # A part feeds itself only through its cache, from one call to the next.
+            can_feed = is_cache(port.name) or not is_same_part
+            gives = port.declared_shape if is_cache(output.name) else output.shape
+            if can_feed and is_connection(output.name, gives, port.name, port.declared_shape):
+                matches["cache" if is_cache(port.name) else port.name].append((output, port))
+    for (output, port), *others in matches.values():
+        more = f" and {len(others)} more" if others else ""
+        yield output.name + more, port.name + more, units.shape(output.shape)
+
+
+def history_table(
+    by_version: Mapping[str | None, Sequence[CatalogModel]], link: Link, device: tuple[str, str]
+) -> Table:
+    """Size, cost and quality of each version, the latest first. `device` is an id and a name."""
+    device_id, device_name = device
+    rows = []
+    for place, (version, files) in enumerate(by_version.items()):
+        needed = needed_files(files)
+        name = Cell(version or "unnumbered", link=link((needed or files)[0].slug), note="latest" if place == 0 else "")
+        latencies = [file.latency_ms.get(device_id) for file in needed]
+        runs = bool(latencies) and None not in latencies
+        latency = Total(sum(filter(None, latencies)), all(file.complete for file in needed))
+        rows.append(
+            [
+                name,
+                total_cell(total(needed, "size_bytes"), units.size),
+                total_cell(total(needed, "params", "params_complete")),
+                total_cell(total(needed, "macs", "complete")),
+                total_cell(latency, units.duration) if runs else "–",
+                metric_cell(needed[0].metrics if needed else []),
+            ]
+        )
+    return table(["Version", ">Size", ">Parameters", ">MACs", f">Estimate on {device_name}", ">Quality"], rows)
+
+
+def change_sentences(change: VersionChange) -> list[str]:
+    """What a version changed, with what breaks its callers first."""
+    found = list(change.interface_changes)
+    for domain, (before, after) in change.opset_changes.items():
+        found.append(f"The opset of {domain} went from {before or 'none'} to {after or 'none'}.")
+    if change.added_layers:
+        found.append(f"New layers: {some(change.added_layers, _MOST_NAMES)}.")
+    if change.removed_layers:
+        found.append(f"Layers gone: {some(change.removed_layers, _MOST_NAMES)}.")
+    if change.changed_layers:
+        count = units.plural(len(change.changed_layers), "layer")
+        found.append(f"{count} changed: {some(change.changed_layers, _MOST_NAMES)}.")
+    if change.operator_changes:
+        counts = (f"{name} {before} → {after}" for name, (before, after) in change.operator_changes.items())
+        found.append(f"Operators: {some(counts)}.")
+    return found or ["Its layers and weights are the same."]

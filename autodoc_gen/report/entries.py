@@ -1,0 +1,83 @@
+"""An entry: what a reader calls one model, and which of its files one really needs."""
+
+import re
+from collections.abc import Sequence
+
+from autodoc_gen.report.catalog import CatalogModel
+from autodoc_gen.report.inventory import Port
+from autodoc_gen.report.record import Record
+
+_MERGED = re.compile(r"[_-]merged", re.IGNORECASE)
+_WITH_PAST = re.compile(r"[_-]with[_-]past", re.IGNORECASE)
+WHOLE = "model"
+"""What pages call the file that has no part's name, in an entry that also has parts."""
+
+
+class CatalogEntry(Record):
+    """One row of the catalog."""
+
+    title: str
+    slug: str
+    """Of its page. For an entry of one file, that is the file's card."""
+    models: list[str]
+    """The slugs of its files: the latest version first, and each base before its variants."""
+    description: str | None = None
+    task: str | None = None
+    license: str | None = None
+
+
+class Interface(Record):
+    """What a caller of one file deals with."""
+
+    inputs: list[Port]
+    outputs: list[Port]
+    opsets: dict[str, int]
+
+
+class VersionChange(Record):
+    """What one file changed from its counterpart in the version before."""
+
+    slug: str
+    since: str
+    """That version."""
+    changed_layers: list[str]
+    added_layers: list[str]
+    removed_layers: list[str]
+    operator_changes: dict[str, tuple[int, int]]
+    opset_changes: dict[str, tuple[int | None, int | None]]
+    interface_changes: list[str]
+
+
+class EntryData(Record):
+    """All that an entry's page shows, apart from the author's own text."""
+
+    entry: CatalogEntry
+    rows: list[CatalogModel]
+    """In the order of the entry's `models`."""
+    interfaces: dict[str, Interface]
+    """Of the latest version's bases, by slug."""
+    changes: list[VersionChange]
+    device: tuple[str, str]
+    """The id and the name of the one that the history estimates for."""
+
+
+def alternatives(parts: Sequence[str | None]) -> dict[str | None, list[str | None]]:
+    """Each part that does the work of others, with those, as Optimum's merged decoder does that of the other two."""
+    if None in parts and len(parts) > 1:
+        return {None: [part for part in parts if part]}
+    found: dict[str | None, list[str | None]] = {}
+    for merged in (part for part in parts if part and _MERGED.search(part)):
+        plain = _MERGED.sub("", merged)
+        if replaced := [part for part in parts if part and _WITH_PAST.sub("", part) == plain]:
+            found[merged] = list(replaced)
+    return found
+
+
+def needed_files(rows: Sequence[CatalogModel], variant: str | None = None) -> list[CatalogModel]:
+    """The files of one version that one needs to run it: of each part, this variant, or else its base."""
+    by_part: dict[str | None, CatalogModel] = {}
+    for row in rows:
+        if not row.error and (row.part not in by_part or row.variant == variant != by_part[row.part].variant):
+            by_part[row.part] = row
+    spare = {part for replaced in alternatives(list(by_part)).values() for part in replaced}
+    return [row for part, row in by_part.items() if part not in spare]
