@@ -2,6 +2,7 @@
 
 import functools
 import os
+import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -291,7 +292,8 @@ class _Build:
                 for notice in outcome.model.findings.notices:
                     log.info("%s: %s", outcome.listing.path, printable(notice))
             files |= {f"{outcome.listing.slug}/{name}": text for name, text in pages.items()}
-        placed = {f"{self.settings.output_dir}/{name}": text for name, text in files.items()}
+        # What is the same for every model lies above its folder, and so comes to be written once.
+        placed = {posixpath.normpath(f"{self.settings.output_dir}/{name}"): text for name, text in files.items()}
         return Catalog(placed, [outcome.message for outcome in in_order if isinstance(outcome, Failed)])
 
     def _entry_page(

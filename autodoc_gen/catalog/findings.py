@@ -94,9 +94,10 @@ def _catalog_row(data: SiteData) -> CatalogModel:
     report = data.report
     at_own_batch = data.hardware.batches.index(report.assumptions.batch_size)
     latencies = {}
-    for device in data.hardware.devices:
-        milliseconds, _, _, bottleneck = device.at(data.hardware.choice)[at_own_batch]
-        latencies[device.id] = None if bottleneck == "vram" or device.support.holds_back else milliseconds
+    for runs in data.hardware.devices:
+        sweep = runs.at(data.hardware.choice)
+        is_blocked = sweep.bottlenecks[at_own_batch] == "vram" or runs.support.holds_back
+        latencies[runs.device.id] = None if is_blocked else sweep.milliseconds[at_own_batch]
     return CatalogModel(
         slug="",
         path=report.metadata.path,
@@ -114,7 +115,7 @@ def _catalog_row(data: SiteData) -> CatalogModel:
         runtimes_if_fixed={each.id: each.verdict_if_fixed for each in report.runtimes},
         risks=dict(Counter(signal.severity for signal in report.risk_signals)),
         latency_ms=latencies,
-        held_back={device.id: device.support.label for device in data.hardware.devices if device.support.holds_back},
+        held_back={runs.device.id: runs.support.label for runs in data.hardware.devices if runs.support.holds_back},
         measured_ms={
             f"{each.label} ({runtime_text(each)})": each.median_ms
             for each in latest(report.measurements)

@@ -1,13 +1,11 @@
 """The time of each kernel on a GPU or an NPU: launch overhead, plus compute and memory traffic that partly overlap."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
 from autodoc_gen.devices.device import Device
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.hardware.kernel_columns import KernelColumns, Times, missed_share, norm, padding
+from autodoc_gen.hardware.kernel_columns import KernelColumns, Scale, Times, missed_share, norm, padding
 from autodoc_gen.hardware.profile import AcceleratorProfile
 
 _LONGEST_TAIL = 2048
@@ -27,12 +25,12 @@ class AcceleratorCost:
         device: Device,
         precision: Precision | None,
         profile: AcceleratorProfile,
-        scales: Sequence[float],
+        scale: Scale,
     ) -> None:
         self.kernels = kernels
         self.device = device
         self.profile = profile
-        self.scale = np.array(scales, float)[:, None]
+        self.scale = scale
 
         runs_as = [device.runs_as(each, is_own=precision is None) for each in PRECISIONS]
         index = kernels.precision_index(precision)
@@ -47,7 +45,7 @@ class AcceleratorCost:
         self.work = self._work()
         packed_bytes = np.minimum(kernels.packed_bits / 8, self.element_bytes)
         self.weight_bytes = kernels.weights * np.where(kernels.packed_bits > 0, packed_bytes, self.element_bytes)
-        self.activation_bytes = self.scale * kernels.traffic * self.element_bytes
+        self.activation_bytes = self.scale.traffic * kernels.traffic * self.element_bytes
 
     def times(self) -> Times:
         """What the kernels take."""
@@ -90,10 +88,10 @@ class AcceleratorCost:
 
     def compute_seconds(self) -> Array:
         pointwise_rate = self.plain_peak * self.profile.pointwise_efficiency
-        seconds = self.scale * (self.work / self.rate + self.kernels.flops / pointwise_rate)
+        seconds = self.scale.work * (self.work / self.rate + self.kernels.flops / pointwise_rate)
         if not (self.device.tdp_w and self.device.device_class.throttles):
             return np.asarray(seconds)
-        at_power_limit = self.scale * self.work * self._joules_per_operation() / self.device.tdp_w
+        at_power_limit = self.scale.work * self.work * self._joules_per_operation() / self.device.tdp_w
         return norm(seconds, at_power_limit, _LIMIT_OVERLAP)
 
     def _joules_per_operation(self) -> Array:
@@ -136,15 +134,15 @@ class AcceleratorCost:
         elif self.device.predates_ampere:
             fixed *= self.profile.launch_before_ampere
         work_per_output = np.minimum(self.work / (kernels.outputs * kernels.launches), 2 * _LONGEST_TAIL)
-        last_tile = np.minimum(self.profile.tile, self.scale * kernels.outputs)
+        last_tile = np.minimum(self.profile.tile, self.scale.work * kernels.outputs)
         wait = last_tile * work_per_output * (self.device.units - 1) / self.rate
         return np.asarray(kernels.launches * (fixed + wait))
 
     def ideal_compute_seconds(self) -> Array:
-        return np.asarray(self.scale[:, 0] * (2 * self.kernels.macs / self.peak).sum())
+        return np.asarray((self.scale.work * 2 * self.kernels.macs / self.peak).sum(axis=1))
 
     def ideal_memory_seconds(self) -> Array:
         """Reading the weights, the inputs and the output once, at the full bandwidth."""
         weight_bytes = (self.weight_bytes / self.kernels.launches).sum()
-        port_bytes = self.scale[:, 0] * self.kernels.port_elements * self.element_bytes.min(initial=4)
+        port_bytes = self.scale.batch * self.kernels.port_elements * self.element_bytes.min(initial=4)
         return np.asarray((weight_bytes + port_bytes) / self.device.bandwidth)

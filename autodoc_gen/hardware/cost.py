@@ -1,12 +1,10 @@
 """The times of a model's kernels on a device, by the cost model that the device's profile is for."""
 
-from collections.abc import Sequence
-
 from autodoc_gen.config.precision import Precision
 from autodoc_gen.devices.device import Device
 from autodoc_gen.hardware.accelerator_cost import AcceleratorCost
 from autodoc_gen.hardware.cpu_cost import CpuCost
-from autodoc_gen.hardware.kernel_columns import KernelColumns, Times
+from autodoc_gen.hardware.kernel_columns import KernelColumns, Scale, Times
 from autodoc_gen.hardware.profile import CostProfile, CpuProfile
 
 
@@ -15,9 +13,10 @@ def kernel_times(
     device: Device,
     precision: Precision | None,
     profile: CostProfile,
-    scales: Sequence[float] = (1,),
+    scale: Scale | None = None,
 ) -> Times:
-    """`scales` are multiples of the batch that the kernels were found at."""
+    """At the batch that the kernels were found at, or at each batch of `scale`."""
+    scale = scale or Scale.even()
     if isinstance(profile, CpuProfile):
-        return CpuCost(kernels, device, precision, profile, scales).times()
-    return AcceleratorCost(kernels, device, precision, profile, scales).times()
+        return CpuCost(kernels, device, precision, profile, scale).times()
+    return AcceleratorCost(kernels, device, precision, profile, scale).times()

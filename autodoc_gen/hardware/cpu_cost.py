@@ -1,13 +1,11 @@
 """The time of each kernel on a CPU, in ONNX Runtime: one core's work, shared among the threads that it is worth."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from autodoc_gen.config.precision import Precision
 from autodoc_gen.devices.device import Device
 from autodoc_gen.graph.dtypes import Array
-from autodoc_gen.hardware.kernel_columns import KernelColumns, Times, missed_share, norm, padding
+from autodoc_gen.hardware.kernel_columns import KernelColumns, Scale, Times, missed_share, norm, padding
 from autodoc_gen.hardware.profile import CpuProfile
 
 _REFERENCE_FLOPS_PER_CLOCK = 32
@@ -15,7 +13,7 @@ _REFERENCE_FLOPS_PER_CLOCK = 32
 
 
 class CpuCost:
-    """One model's kernels on one CPU. `scales` are multiples of the batch that the kernels were found at."""
+    """One model's kernels on one CPU."""
 
     def __init__(
         self,
@@ -23,12 +21,12 @@ class CpuCost:
         device: Device,
         precision: Precision | None,
         profile: CpuProfile,
-        scales: Sequence[float],
+        scale: Scale,
     ) -> None:
         self.kernels = kernels
         self.device = device
         self.profile = profile
-        self.scale = np.array(scales, float)[:, None]
+        self.scale = scale
         self.clock = device.boost_mhz * 1e6
         self.core_peak = device.plain_peak / device.units
 
@@ -58,10 +56,10 @@ class CpuCost:
         device = self.device
         one_core = self._product_seconds() + self._pointwise_clocks() / self.clock
         compute = one_core / self._speed_up(one_core)
-        memory = self._memory_seconds() * np.ones_like(self.scale)
-        launch = self._launch_seconds() * np.ones_like(self.scale)
+        memory = self._memory_seconds() * np.ones_like(self.scale.work)
+        launch = self._launch_seconds() * np.ones_like(self.scale.work)
         peak = device.plain_peak * np.where(self.in_integers | (self.method == "packed_integer"), self.integer_gain, 1)
-        ideal_compute = self.scale[:, 0] * (2 * kernels.macs / peak).sum()
+        ideal_compute = (self.scale.work * 2 * kernels.macs / peak).sum(axis=1)
         return Times(
             total=launch + norm(compute, memory, 2),
             compute=compute,
@@ -70,7 +68,7 @@ class CpuCost:
             call=self.profile.call_us * 1e-6,
             ideal_compute=ideal_compute,
             floor=np.maximum(ideal_compute, self._ideal_memory_seconds()),
-            moved_bytes=self.scale * kernels.traffic * self.element_bytes + self.weight_bytes,
+            moved_bytes=self.scale.traffic * kernels.traffic * self.element_bytes + self.weight_bytes,
             element_bytes=self.element_bytes,
         )
 
@@ -98,7 +96,7 @@ class CpuCost:
         # Channels are filled up to whole vectors, which costs a narrow layer most.
         vector = np.select([self.depthwise, self.in_integers, is_blocked], [1, 16, 8], 1)
         filled = padding(self.kernels.channels, vector)
-        return np.asarray(self.scale * 2 * self.kernels.macs * filled / (self.core_peak * efficiency))
+        return np.asarray(self.scale.work * 2 * self.kernels.macs * filled / (self.core_peak * efficiency))
 
     def _pointwise_clocks(self) -> Array:
         """Work that goes by the element: it is why narrow layers gain little from integers."""
@@ -115,10 +113,9 @@ class CpuCost:
         gathers = self.convolution & ~self.depthwise & (self.method != "blocked")
         gathered = np.where(gathers, kernels.macs / np.maximum(kernels.channels, 1), 0)
         per_moved = np.where(self.in_integers, profile.integer_element_clocks, profile.element_clocks)
-        per_call = np.where(
-            has_products, results * per_result + gathered * profile.gather_clocks, kernels.traffic * per_moved
-        )
+        per_call = np.where(has_products, results * per_result + gathered * profile.gather_clocks, 0)
         per_call += kernels.flops * profile.flop_clocks
+        moving = np.where(has_products | (self.method == "blocked"), 0, kernels.traffic * per_moved)
         per_call[self.method == "blocked"] = 0  # its bias and activation are applied in registers
         once = np.where(self.method == "packed", kernels.weights * profile.unpack_clocks, 0)
         if self.is_own:
@@ -126,7 +123,7 @@ class CpuCost:
             per_call += (kernels.converted - of_weights) * profile.conversion_clocks
             once += of_weights * profile.weight_conversion_clocks
         width = min(self.core_peak / self.clock / _REFERENCE_FLOPS_PER_CLOCK, 1)
-        return np.asarray((self.scale * per_call + once) / width)
+        return np.asarray((self.scale.work * per_call + self.scale.traffic * moving + once) / width)
 
     def _speed_up(self, one_core: Array) -> Array:
         """Each further thread adds less, and nothing to a kernel that is too short to be shared."""

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
 from autodoc_gen.devices.device import Device
 from autodoc_gen.hardware.cost import kernel_times
-from autodoc_gen.hardware.kernel_columns import KernelColumns
+from autodoc_gen.hardware.kernel_columns import KernelColumns, Scale
 from autodoc_gen.hardware.profile import fitted_profile
 from autodoc_gen.hardware.support import Runtimes, support_on
 from autodoc_gen.hardware.workload import Workload
@@ -27,18 +28,26 @@ class Deployment:
         self.device = device
         self.precision = precision
         self.profile = fitted_profile(device)
-        self.scales = [batch / workload.batch for batch in batches] if workload.batch else [1] * len(batches)
+        self.multiples = [batch / workload.batch for batch in batches] if workload.batch else [1] * len(batches)
         self.calls = workload.on(device)
-        self.times = kernel_times(self.calls.call, device, precision, self.profile, self.scales)
+        self._doubled = workload.doubled() if set(self.multiples) != {1} else None
+        self.times = kernel_times(self.calls.call, device, precision, self.profile, self._scale())
         self.vram = Vram(
             weights=self._weight_bytes(),
-            activations=self._activation_bytes(),
+            activations=self._activation_bytes(workload),
             kv_cache=self._cache_bytes(),
             runtime_overhead=device.overhead_bytes,
         )
 
-    def _activation_bytes(self) -> int:
-        kernels = self.workload.fused.call
+    def _scale(self) -> Scale:
+        call = self.calls.call
+        doubled = self._doubled.on(self.device).call if self._doubled else None
+        if doubled is None or len(doubled.kernels) != len(call.kernels):
+            return Scale.even(self.multiples)
+        return Scale.between(call, doubled, self.multiples)
+
+    def _activation_bytes(self, workload: Workload) -> int:
+        kernels = workload.fused.call
         widths = np.array([BITS[self.device.runs_as(each)] / 8 for each in PRECISIONS])
         return int((kernels.live * widths[kernels.precision_index(self.precision)]).max(initial=0))
 
@@ -64,9 +73,18 @@ class Deployment:
     def _overflows_flash(self) -> bool:
         return self.device.flash is not None and self.vram.weights > self.device.flash
 
+    @cached_property
+    def growing_bytes(self) -> int:
+        """What each further batch of the bound size adds to its memory."""
+        activations = self.vram.activations
+        if self._doubled:
+            activations = self._activation_bytes(self._doubled) - activations
+        return activations + self.vram.kv_cache
+
     def gigabytes(self, row: int) -> float:
         """The memory that it needs."""
-        return (self._fixed_bytes + self.scales[row] * (self.vram.activations + self.vram.kv_cache)) / 1e9
+        as_bound = self._fixed_bytes + self.vram.activations + self.vram.kv_cache
+        return (as_bound + (self.multiples[row] - 1) * self.growing_bytes) / 1e9
 
     def fits(self, row: int) -> bool:
         """Whether the device has that much."""
@@ -108,7 +126,8 @@ class Deployment:
         """The latency of another call of the same model at each batch, if it has one."""
         if other_call is None:
             return None
-        return list(kernel_times(other_call, self.device, self.precision, self.profile, self.scales).latency)
+        scale = Scale.even(self.multiples)
+        return list(kernel_times(other_call, self.device, self.precision, self.profile, scale).latency)
 
 
 def estimate(workload: Workload, device: Device, precision: Precision | None, runtimes: Runtimes) -> HardwareEstimate:

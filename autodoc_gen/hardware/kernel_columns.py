@@ -48,6 +48,34 @@ class KernelColumns:
         return np.full_like(self._own_precision, PRECISIONS.index(asked))
 
 
+class Scale(NamedTuple):
+    """How many times more each kernel does at other batch sizes. Each has a row for each batch."""
+
+    batch: Array
+    """The multiple of the batch that the kernels were found at."""
+    work: Array
+    traffic: Array
+
+    @classmethod
+    def even(cls, multiples: Sequence[float] = (1,)) -> "Scale":
+        """Everything grows with the batch."""
+        column = np.array(multiples, float)[:, None]
+        return cls(column[:, 0], column, column)
+
+    @classmethod
+    def between(cls, single: KernelColumns, doubled: KernelColumns, multiples: Sequence[float]) -> "Scale":
+        """From the kernels at one batch and at twice that. What all samples share, such as positions, does not grow."""
+        batch = np.array(multiples, float)
+
+        def growing(before: Array, after: Array) -> Array:
+            growing_share = (after - before) / np.maximum(before, 1)
+            return np.asarray(1 + (batch[:, None] - 1) * growing_share)
+
+        traffic = growing(single.traffic, doubled.traffic)
+        work = growing(single.macs + single.flops, doubled.macs + doubled.flops)
+        return cls(batch, np.where(single.macs + single.flops > 0, work, traffic), traffic)
+
+
 class Times(NamedTuple):
     """What the kernels of one call take, in seconds."""
 

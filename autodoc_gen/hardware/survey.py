@@ -10,7 +10,7 @@ from autodoc_gen.hardware.estimate import Deployment, longest, precision_shares,
 from autodoc_gen.hardware.profile import fitted_profile
 from autodoc_gen.hardware.support import Runtimes
 from autodoc_gen.hardware.workload import Workload
-from autodoc_gen.report.hardware import Bottleneck, DeviceRuns, DeviceSupport, HardwareDetail, KernelCost
+from autodoc_gen.report.hardware import DeviceFacts, DeviceRuns, DeviceSupport, HardwareDetail, KernelCost, Sweep
 
 _BATCHES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _MOST_KERNELS = 400
@@ -23,12 +23,13 @@ def survey(
     precision: Precision | None,
     runtimes: Runtimes,
 ) -> HardwareDetail:
-    """Activations and arithmetic are taken to grow with the batch. Single kernels are given for the `first` device."""
+    """Single kernels are given for the `first` device."""
     batches = sorted({*_BATCHES, workload.batch})
     main_precision, _ = precision_shares(workload, first, precision).most_common(1)[0]
     return HardwareDetail(
         batches=batches,
         choice=precision or "own",
+        fixed_batch=workload.fixed_batch,
         devices=[
             _device_runs(workload, device, batches, support_of(workload, device, precision, runtimes))
             for device in devices
@@ -58,39 +59,36 @@ def _slowest_kernels(deployment: Deployment) -> list[KernelCost]:
 
 
 def _device_runs(workload: Workload, device: Device, batches: Sequence[int], support: DeviceSupport) -> DeviceRuns:
-    used = {}
-    runs = {}
-    max_batch = {}
-    tokens = {}
-    for precision in (None, *PRECISIONS):
-        choice: str = precision or "own"
-        used[choice] = precision_used(workload, device, precision)
-        if precision and device.runs_as(precision) != precision:
-            continue  # the page shows the one that it falls back to
-        deployment = Deployment(workload, device, precision, batches)
-        max_batch[choice] = deployment.max_batch()
-        runs[choice] = _at_each_batch(deployment)
-        if steps := deployment.seconds_of(deployment.calls.step):
-            tokens[choice] = [rounded(batch / seconds, 3) for batch, seconds in zip(batches, steps, strict=True)]
+    # The page shows a precision that the device lacks in the one that it falls back to.
+    native = [precision for precision in PRECISIONS if device.runs_as(precision) == precision]
     profile = fitted_profile(device)
-    return DeviceRuns(
+    facts = DeviceFacts(
         id=device.id,
-        name=device.name,
-        family=device.family,
+        name=device.name.removeprefix("NVIDIA "),
+        group=device.device_class.title,
         memory_gb=device.memory_gb,
-        support=support,
+        runtime_bytes=device.overhead_bytes,
         range_factors=(1 / profile.range_below, profile.range_above),
-        precisions=used,
-        runs=runs,
-        max_batch=max_batch,
-        tokens_per_s=tokens,
+        runs_as={precision: device.runs_as(precision) for precision in PRECISIONS},
+    )
+    return DeviceRuns(
+        device=facts,
+        support=support,
+        own_precision=precision_used(workload, device, None),
+        sweeps={choice or "own": _sweep(workload, device, choice, batches) for choice in (None, *native)},
     )
 
 
-def _at_each_batch(deployment: Deployment) -> list[tuple[float, float, float, Bottleneck]]:
-    rows = []
-    for row, seconds in enumerate(deployment.times.latency):
-        utilisation = rounded(deployment.times.ideal_compute[row] / seconds, digits=3)
-        gigabytes = rounded(deployment.gigabytes(row))
-        rows.append((rounded(1e3 * seconds), gigabytes, utilisation, deployment.bottleneck(row)))
-    return rows
+def _sweep(workload: Workload, device: Device, precision: Precision | None, batches: Sequence[int]) -> Sweep:
+    deployment = Deployment(workload, device, precision, batches)
+    times = deployment.times
+    steps = deployment.seconds_of(deployment.calls.step) or []
+    return Sweep(
+        milliseconds=[rounded(1e3 * seconds) for seconds in times.latency],
+        bottlenecks=[deployment.bottleneck(row) for row in range(len(batches))],
+        ideal_ms=rounded(1e3 * times.ideal_compute[-1] / batches[-1]),
+        model_bytes=deployment.vram.model_bytes,
+        bytes_per_sample=deployment.growing_bytes // max(workload.batch, 1),
+        max_batch=deployment.max_batch(),
+        tokens_per_s=[rounded(batch / seconds) for batch, seconds in zip(batches, steps, strict=False)],
+    )

@@ -64,6 +64,8 @@ class Workload:
     on_cpu: Callable[[bool], Calls]
     """For a CPU that fuses int8 activations, or does not. They are found when first asked for."""
     batch: int
+    fixed_batch: int | None
+    """The batch size that the file is written for, if it leaves none open."""
     complete: bool
     """If false, part of the model is not counted."""
     weights_complete: bool
@@ -72,6 +74,8 @@ class Workload:
     packed_bytes: int
     """Weights that stay as they are stored at any precision, with their scales."""
     cache: KvCache
+    doubled: Callable[[], "Workload | None"]
+    """At twice the batch, if that is not simply twice everything. It is found when first asked for."""
 
     def on(self, device: Device) -> Calls:
         """The kernels that the device's runtime launches."""
@@ -114,10 +118,33 @@ def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block
     def on_cpu(fuses_int8: bool) -> Calls:
         return calls(lambda bound: find_cpu_kernels(bound.view, bound.binding, fuses_int8))
 
+    @functools.cache
+    def doubled() -> Workload | None:
+        batch = binding.choice.of("batch")
+        varied = binder.vary(binding, {"batch": 2 * batch}) if batch else None
+        if varied is None or varied.taken_branches != view.taken or _all_double(view, binding, varied):
+            return None
+        return workload_of(binder, view, varied, blocks, parameters)
+
     fused = calls(lambda bound: find_kernels(*bound, set(binder.caches)))
     weights, packed_bytes = _held_weights(view, fused.call, parameters)
-    all_stored = parameters.counts.complete
-    return Workload(fused, on_cpu, binding.batch_size, binding.complete, all_stored, weights, packed_bytes, cache)
+    return Workload(
+        fused=fused,
+        on_cpu=on_cpu,
+        batch=binding.batch_size,
+        fixed_batch=None if binding.choice.of("batch") else binding.choice.batch,
+        complete=binding.complete,
+        weights_complete=parameters.counts.complete,
+        weights=weights,
+        packed_bytes=packed_bytes,
+        cache=cache,
+        doubled=doubled,
+    )
+
+
+def _all_double(view: View, single: Binding, doubled: Binding) -> bool:
+    pairs = ((single.fact(layer.output), doubled.fact(layer.output)) for layer in view.layers)
+    return all(after.size == 2 * before.size for before, after in pairs if before.sized and after.sized)
 
 
 def _port_elements(bound: _Bound) -> int:

@@ -18,7 +18,7 @@ from autodoc_gen.report.record import Record
 ASSETS = Path(__file__).parent / "assets"
 STYLE_SHEET = "autodoc.css"
 SCRIPT = "autodoc.js"
-_FIRST_SCRIPTS = ("core.js", "tables.js")
+_FIRST_SCRIPTS = ("core.js", "tables.js", "ranges.js")
 """The other scripts build on these."""
 
 Files = dict[str, str]

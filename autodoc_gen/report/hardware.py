@@ -15,6 +15,11 @@ class Vram(Record):
     kv_cache: int
     runtime_overhead: int
 
+    @property
+    def model_bytes(self) -> int:
+        """All but the runtime's own."""
+        return self.weights + self.activations + self.kv_cache
+
 
 class DeviceSupport(Record):
     """Whether a device's runtime takes the model. Unless it does, no latency holds."""
@@ -81,27 +86,49 @@ class KernelCost(Record):
     bottleneck: Bottleneck
 
 
-class DeviceRuns(Record):
-    """One device at every precision and batch, for the hardware page."""
+class Sweep(Record):
+    """One device in one precision, at each batch size."""
+
+    milliseconds: list[float]
+    bottlenecks: list[Bottleneck]
+    ideal_ms: float
+    """The arithmetic of one sample at the peak rate."""
+    model_bytes: int
+    """Weights, activations and cache at the report's batch size."""
+    bytes_per_sample: int
+    """What each further sample adds to that."""
+    max_batch: int | None
+    tokens_per_s: list[float]
+    """Empty but for a decoder."""
+
+
+class DeviceFacts(Record):
+    """What the hardware page says of a device, whatever the model."""
 
     id: str
     name: str
-    family: str
-    """Its class of device, under the name that device files give it."""
+    group: str
+    """The title of its class."""
     memory_gb: float
-    support: DeviceSupport
+    runtime_bytes: int
     range_factors: tuple[float, float]
-    precisions: dict[str, str]
-    """What each choice runs in. The choice `own` is the model's."""
-    runs: dict[str, list[tuple[float, float, float, Bottleneck]]]
-    """For each choice and batch: milliseconds, gigabytes, utilisation and bottleneck."""
-    max_batch: dict[str, int | None]
-    tokens_per_s: dict[str, list[float]] = {}
-    """For a decoder, by choice and batch."""
+    runs_as: dict[str, str]
+    """What it runs each precision in."""
 
-    def at(self, choice: str) -> list[tuple[float, float, float, Bottleneck]]:
-        """The runs for a choice of precision. A choice without its own has those of the precision that it runs in."""
-        return self.runs.get(choice) or self.runs[self.precisions[choice]]
+
+class DeviceRuns(Record):
+    """One device at every precision and batch, for the hardware page."""
+
+    device: DeviceFacts
+    support: DeviceSupport
+    own_precision: str
+    """What it runs the model in as it is."""
+    sweeps: dict[str, Sweep]
+    """For the choice `own`, and for each precision that the device has."""
+
+    def at(self, choice: str) -> Sweep:
+        """A precision that the device lacks has the figures of the one that it runs in."""
+        return self.sweeps.get(choice) or self.sweeps[self.device.runs_as[choice]]
 
 
 class HardwareDetail(Record):
@@ -110,6 +137,8 @@ class HardwareDetail(Record):
     batches: list[int]
     choice: str
     """The precision that the report was made for."""
+    fixed_batch: int | None
+    """The only batch size that the file runs at, if it leaves none open."""
     devices: list[DeviceRuns]
     kernels: list[KernelCost]
     """On the first device asked for, the slowest first, as are its peak and bandwidth."""

@@ -126,12 +126,22 @@ def test_odd_models_get_finite_figures_on_every_device(build):
     workload, devices = Analysis(net.model(build(net)), Options()).workload, built_in()
     assert 0 < estimate(workload, devices["cpu"], None, {}).estimated_latency_ms < 1
     for device in survey(workload, devices["t4"], devices.values(), None, {}).devices:
-        assert all(np.isfinite(run[:3]).all() for choice in PRECISIONS for run in device.at(choice))
+        assert all(np.isfinite([*device.at(each).milliseconds, device.at(each).ideal_ms]).all() for each in PRECISIONS)
 
 
-def test_the_batch_sweep_agrees_with_a_report_at_that_batch():
-    t4 = built_in()["t4"]
-    detail = survey(Analysis(LAYER, Options(batch_size=3)).workload, t4, [t4], None, {})
-    direct = inspect_model(LAYER, hardware="t4", precision="bf16", batch_size=64).hardware_estimates
-    swept = detail.devices[0].at("bf16")[detail.batches.index(64)]
-    assert swept[:2] == approx((direct.estimated_latency_ms, direct.vram_required_gb), rel=1e-3)
+def with_positions():
+    """The rows of positions are looked up once for the whole batch."""
+    net = Net()
+    positions = net.Gather(net.weight(512, 256), net.input("positions", [1, 512], "int64"))
+    return net.model(net.Relu(net.Add(net.input("x", ["batch", 512, 256]), positions)))
+
+
+@pytest.mark.parametrize("model", [LAYER, with_positions()], ids=["dense", "shared positions"])
+@pytest.mark.parametrize("name", ["t4", "cpu"])
+def test_the_batch_sweep_agrees_with_a_report_at_that_batch(model, name):
+    device = built_in()[name]
+    detail = survey(Analysis(model, Options(batch_size=3)).workload, device, [device], None, {})
+    direct = inspect_model(model, hardware=name, precision="bf16", batch_size=64).hardware_estimates
+    swept = detail.devices[0].at("bf16")
+    assert swept.milliseconds[detail.batches.index(64)] == approx(direct.estimated_latency_ms, rel=1e-3)
+    assert swept.model_bytes + 61 * swept.bytes_per_sample == approx(direct.vram.model_bytes, rel=1e-6)

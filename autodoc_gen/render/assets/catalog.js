@@ -1,25 +1,24 @@
 // The catalog's filters, its column of estimates, and its rows that open. Each entry is a tbody.
 (() => {
-  const { formats, remember, sortByHeadings, compareCells, widget } = window.autodoc;
-
-  // A word matches from the start of one, so that int8 is not found in uint8.
-  function wordMatcher(query) {
-    const spaced = (text) => ` ${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ")}`;
-    const words = query.split(/\s+/).map((word) => spaced(word).replace(/ +/g, " ").trimEnd()).filter(Boolean);
-    return (text) => words.every((word) => spaced(text).includes(word));
-  }
+  const { formats, matcher, state, remember, sortByHeadings, compareCells, widget } = window.autodoc;
 
   widget("[data-catalog]", (root) => {
     const table = root.querySelector("table");
     const control = (name) => root.querySelector(`[name=${name}]`);
     const chosen = (name) => control(name)?.value ?? "";
+    // The choices are not in the HTML, where a site's search would take them for the page's words.
+    for (const select of root.querySelectorAll("select")) {
+      select.append(...JSON.parse(select.dataset.options).map(([value, text]) => new Option(text, value)));
+    }
     const entries = [...table.tBodies];
     const headings = [...table.tHead.rows[0].cells];
     const estimateColumn = headings.findIndex((heading) => heading.textContent === "Estimate");
     const devices = [...control("latency").options].map((option) => option.value);
     // For each device, milliseconds or the reason that there are none.
     const latencyOn = (row, device) => JSON.parse(row.dataset.latencies ?? "[]")[devices.indexOf(device)];
-    const opened = new Set();
+    const nameOf = (entry) => entry.querySelector("a").getAttribute("href").split("/")[0];
+    const keptOpen = (state.get("open") ?? "").split(" ");
+    const opened = new Set(entries.filter((entry) => keptOpen.includes(nameOf(entry))));
     let order = null;
 
     function passes(row, matches) {
@@ -54,7 +53,7 @@
     }
 
     function draw() {
-      const matches = wordMatcher(chosen("filter"));
+      const matches = matcher(chosen("filter"));
       for (const entry of entries) {
         showEntry(entry, matches);
         [...entry.rows].forEach(showEstimate);
@@ -74,15 +73,17 @@
       button.hidden = false;
       button.addEventListener("click", () => {
         if (!opened.delete(entry)) opened.add(entry);
+        state.set("open", [...opened].map(nameOf).join(" "));
         draw();
       });
     }
     for (const heading of headings) {
       if (["Measured", "Estimate"].includes(heading.textContent)) heading.dataset.lowFirst = "yes";
     }
-    sortByHeadings(table, (...wanted) => { order = wanted; draw(); });
     // A list of what fits on one device must not show the latencies of another.
     control("fits").addEventListener("input", () => { control("latency").value = chosen("fits") || chosen("latency"); });
+    control("latency").addEventListener("input", () => { if (chosen("fits")) control("fits").value = chosen("latency"); });
     remember(root, draw);
+    sortByHeadings(table, "sort", (...wanted) => { order = wanted; draw(); });
   });
 })();

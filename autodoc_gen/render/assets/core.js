@@ -47,29 +47,44 @@ window.autodoc = (() => {
 
   const hashValue = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
 
-  // Keeps the named controls inside `root` in the page's address, so that Back, a reload and a shared link all hold.
+  // A page's state is kept in its address, so that Back, a reload and a shared link all hold.
+  const state = {
+    get: (key) => new URLSearchParams(location.search).get(key),
+    set(key, value) {
+      const url = new URL(location);
+      if (value) url.searchParams.set(key, value);
+      else url.searchParams.delete(key);
+      if (url.href !== location.href) history.replaceState(history.state, "", url);
+    },
+  };
+
+  // Keeps the named controls inside `root` in that state, and calls `draw` now and whenever one changes.
   function remember(root, draw) {
     const controls = [...root.querySelectorAll("input[name], select[name]")];
     const isSelect = (control) => control instanceof HTMLSelectElement;
     const initial = (control) =>
       isSelect(control) ? ([...control.options].find((option) => option.defaultSelected) ?? control.options[0])?.value : "";
-    const given = new URLSearchParams(location.search);
     for (const control of controls) {
       control.autocomplete = "off"; // or the browser would put back a choice that the figures do not follow
-      const value = given.get(control.name);
+      const value = state.get(control.name);
       const isValid = value !== null && (!isSelect(control) || [...control.options].some((option) => option.value === value));
       control.value = isValid ? value : initial(control);
     }
     root.addEventListener("input", () => {
-      const url = new URL(location);
-      for (const control of controls) {
-        if (control.value === initial(control)) url.searchParams.delete(control.name);
-        else url.searchParams.set(control.name, control.value);
-      }
-      history.replaceState(history.state, "", url);
+      for (const control of controls) state.set(control.name, control.value === initial(control) ? "" : control.value);
       draw();
     });
     draw();
+  }
+
+  // Calls `follow` now, and whenever a link names a part of this page: also the one that the address already names.
+  function followLinks(root, follow) {
+    const ifStillShown = () => root.isConnected && follow();
+    window.addEventListener("hashchange", ifStillShown);
+    document.addEventListener("click", (event) => {
+      if (event.target.closest("a")?.href === location.href) ifStillShown();
+    });
+    follow();
   }
 
   function start() {
@@ -90,5 +105,9 @@ window.autodoc = (() => {
   if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", begin);
   else setTimeout(begin);
   const widget = (selector, setUp) => widgets.push([selector, setUp]);
-  return { element, load, formats, pageUrl, hashValue, remember, widget };
+  widget("details[data-name]", (fold) => {
+    fold.open = state.get(fold.dataset.name) === "open";
+    fold.addEventListener("toggle", () => state.set(fold.dataset.name, fold.open ? "open" : ""));
+  });
+  return { element, load, formats, pageUrl, hashValue, state, remember, followLinks, widget };
 })();

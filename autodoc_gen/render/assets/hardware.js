@@ -1,67 +1,124 @@
-// The table of every device, at the chosen precision and batch. The figures were all worked out at build time.
+// The chart and the table of devices, at the chosen precision and batch. The figures were worked out at build time.
 (() => {
-  const { element, load, formats, remember, widget } = window.autodoc;
-  const HEADINGS = ["Device", "Precision", "Latency", "Samples/s", "Utilisation", "Memory", "Largest batch", "Limited by"];
+  const { element, load, formats, matcher, rangeChart, remember, sortByHeadings, sortRows, widget } = window.autodoc;
+  const HEADINGS = ["Device", "Precision", "Latency", "Samples/s", "Utilisation", "Model memory", "Largest batch", "Limited by"];
+  const HELD_BACK = { no: "does not run", partly: "falls back" };
+
+  // One device's figures at one choice. `device_data.py` writes the lists that are unpacked here.
+  function figuresOf(model, causes, device, [ownPrecision, supportIndex, ownSweep, sweeps], choice, batch) {
+    const used = choice === "own" ? ownPrecision : device.runs_as[choice];
+    const [times, causeCodes, idealMs, bytes, bytesPerSample, largest, tokens] = (choice !== "own" && sweeps[used]) || ownSweep;
+    const at = model.batches.indexOf(batch);
+    const ms = times[at];
+    const support = model.supports[supportIndex];
+    let obstacle = null;
+    // Without a runtime, the obstacle is the model's own precision, which another choice removes.
+    if (support.verdict in HELD_BACK && (support.runtime || choice === "own")) {
+      obstacle = { tone: "warning", label: HELD_BACK[support.verdict], reason: support.reason };
+    }
+    if (causeCodes[at] === "v") obstacle = { tone: "error", label: causes.v, reason: "" };
+    // No range reaches below the time of the arithmetic at the peak rate.
+    const [low, high] = device.range_factors.map((factor) => Math.max(ms * factor, idealMs * batch));
+    return {
+      device, used, ms, low, high, largest, obstacle,
+      isFallback: choice !== "own" && used !== choice,
+      rate: tokens.length ? tokens[at] : (1000 * batch) / ms,
+      utilisation: (idealMs * batch) / ms,
+      bytes: bytes + (batch - model.batch) * bytesPerSample,
+      cause: model.complete ? causes[causeCodes[at]] : "not known",
+    };
+  }
+
+  function numberCell(value, text, note = "") {
+    const cell = element("td", { className: "ad-number" }, value === null ? "–" : text);
+    if (value !== null) cell.dataset.sort = value;
+    if (value !== null && note) cell.append(element("small", {}, note));
+    return cell;
+  }
+
+  function tableRow({ complete, memoryComplete }, figures) {
+    const { device, used, ms, low, high, rate, utilisation, bytes, largest, obstacle } = figures;
+    const [least, most] = complete ? ["", ""] : ["≥ ", "≤ "];
+    const likely = complete ? `${formats.duration(low)} to ${formats.duration(high)}` : "";
+    const runtime = device.runtime_bytes ? `+ ${formats.size(device.runtime_bytes)} runtime, ` : "";
+    const limit = obstacle
+      ? [element("span", { className: `ad-badge ad-${obstacle.tone}` }, obstacle.label), element("small", {}, obstacle.reason)]
+      : [figures.cause];
+    return element("tr", {},
+      element("td", {}, device.name, element("small", {}, device.id)),
+      element("td", {}, figures.isFallback ? `${used} *` : used),
+      numberCell(obstacle ? null : ms, least + formats.duration(ms), likely),
+      numberCell(obstacle ? null : rate, most + formats.count(rate)),
+      numberCell(obstacle || !complete ? null : utilisation, formats.share(utilisation)),
+      numberCell(bytes, (memoryComplete ? "" : "≥ ") + formats.size(bytes), `${runtime}of ${formats.size(device.memory_gb * 1e9)}`),
+      numberCell(largest, largest === null ? "" : formats.count(largest)),
+      element("td", {}, ...limit));
+  }
+
+  // Each class with its fastest and slowest device and those of the card, or with the reason that none runs the model.
+  function chartGroups(model, all) {
+    const titles = [...new Set(all.map((each) => each.device.group))];
+    return titles.map((title) => {
+      const members = all.filter((each) => each.device.group === title);
+      const running = members.filter((each) => !each.obstacle).sort((a, b) => a.ms - b.ms);
+      if (!running.length) return { title, rows: [{ label: "All of them", absent: members[0].obstacle }] };
+      const isFeatured = (each) => model.featured.includes(each.device.id);
+      const shown = running.filter((each) => isFeatured(each) || each === running[0] || each === running.at(-1));
+      const rows = shown.map(({ device, used, ms, low, high }) => (
+        model.complete ? { label: device.name, note: used, ms, low, high } : { label: device.name, note: used, ms, isLeast: true }));
+      const blocked = members.filter((each) => each.obstacle && isFeatured(each));
+      return { title, rows: [...rows, ...blocked.map((each) => ({ label: each.device.name, absent: each.obstacle }))] };
+    });
+  }
+
+  function answer(model, all, batch) {
+    const running = all.filter((each) => !each.obstacle).sort((a, b) => a.ms - b.ms);
+    if (!running.length) return `None of the ${all.length} devices runs it whole at batch ${batch}.`;
+    const on = (each) => `${formats.duration(each.ms)} on ${each.device.name}`;
+    const span = running.length > 1 ? `from ${on(running[0])} to ${on(running.at(-1))}` : on(running[0]);
+    const others = all.length - running.length;
+    const rest = others ? ` ${others} of the ${all.length} devices cannot run it whole.` : "";
+    return `A call at batch ${batch} is estimated to take ${model.complete ? "" : "at least "}${span}.${rest}`;
+  }
 
   widget("[data-hardware]", async (root) => {
-    const { batches, batch, choice, devices, complete, memoryComplete, causes } = await load(root.dataset.hardware);
-    const [precision, size] = root.querySelectorAll("select"), search = root.querySelector("input");
-    const label = (key) => (key === "own" ? "the model's own" : key);
-    precision.append(...Object.keys(devices[0].precisions).map((key) => new Option(label(key), key, key === choice)));
-    size.append(...batches.map((each) => new Option(each, each, each === batch)));
-    const decodes = devices.some((device) => Object.keys(device.tokens_per_s).length);
+    const { devices, causes } = await load(root.dataset.devices);
+    const model = await load(root.dataset.hardware);
+    const [precision, size] = root.querySelectorAll("select");
+    const search = root.querySelector("input");
+    const choices = ["own", ...Object.keys(devices[0].runs_as)];
+    precision.append(...choices.map((key) => new Option(key === "own" ? "the model's own" : key, key, key === model.choice)));
+    size.append(...model.batches.map((each) => new Option(each, each, each === model.batch)));
+
+    const decodes = model.runs[0][2].at(-1).length > 0;
     const titles = HEADINGS.map((text) => (decodes && text === "Samples/s" ? "Tokens/s" : text));
     const headings = titles.map((text, index) => element("th", { className: index > 1 && index < 7 ? "ad-number" : "" }, text));
     headings[2].dataset.lowFirst = "yes";
     const body = element("tbody");
     const table = element("table", { className: "ad-table" }, element("thead", {}, element("tr", {}, ...headings)), body);
-    root.append(element("div", { className: "ad-scroll" }, table));
-    const [least, most] = complete ? ["", ""] : ["≥ ", "≤ "];
+    root.querySelector(".ad-scroll").append(table);
     let order = null;
 
-    function number(value, text, note = "") {
-      const cell = element("td", { className: "ad-number" }, value === null ? "–" : text);
-      if (value !== null) cell.dataset.sort = value;
-      if (value !== null && note) cell.append(element("small", {}, note));
-      return cell;
-    }
-
-    // What to show in place of a latency, if the model does not fit or its runtime holds it back.
-    function obstacleOn({ support }, cause) {
-      const badge = (tone, text) => element("span", { className: `ad-badge ad-${tone}` }, text);
-      if (cause === "vram") return [badge("error", causes.vram)];
-      const label = { no: "does not run", partly: "falls back" }[support.verdict];
-      // Without a runtime, the obstacle is the model's own precision, which another choice removes.
-      const holds = label && (support.runtime || precision.value === "own");
-      return holds ? [badge("warning", label), element("small", {}, support.reason)] : null;
-    }
-
-    function row(device) {
-      const used = device.precisions[precision.value], key = precision.value in device.runs ? precision.value : used;
-      const [ms, gb, utilisation, cause] = device.runs[key][size.selectedIndex];
-      const obstacle = obstacleOn(device, cause), fits = !obstacle;
-      const rate = decodes ? device.tokens_per_s[key][size.selectedIndex] : (1000 * batches[size.selectedIndex]) / ms;
-      const largest = device.max_batch[key];
-      // No range reaches below the time of the arithmetic at the peak rate.
-      const likely = device.range_factors.map((factor) => formats.duration(ms * Math.max(factor, utilisation))).join(" to ");
-      return element("tr", {},
-        element("td", {}, device.name.replace(/^NVIDIA /, ""), element("small", {}, device.id)),
-        element("td", {}, key === precision.value ? used : `${used} *`),
-        number(fits ? ms : null, least + formats.duration(ms), complete ? likely : ""),
-        number(fits ? rate : null, most + formats.count(rate)),
-        number(fits && complete ? utilisation : null, formats.share(utilisation)),
-        number(gb, (memoryComplete ? "" : "≥ ") + formats.size(gb * 1e9), `of ${formats.size(device.memory_gb * 1e9)}`),
-        number(largest, largest === null ? "" : formats.count(largest)),
-        element("td", {}, ...(obstacle ?? [complete ? causes[cause] : "not known"])));
-    }
-
     function draw() {
-      const matches = autodoc.matcher(search.value);
-      body.replaceChildren(...devices.filter((d) => matches(`${d.id} ${d.name} ${d.family}`.toLowerCase())).map(row));
-      if (order) autodoc.sortRows(table, ...order);
+      const batch = Number(size.value);
+      const all = devices.map((device, index) => figuresOf(model, causes, device, model.runs[index], precision.value, batch));
+      const groups = chartGroups(model, all);
+      const isAsMeasured = precision.value === "own" && batch === model.batch;
+      if (isAsMeasured && model.measured.length) {
+        const rows = model.measured.map(([label, ms, high]) => ({ label, ms, low: ms, high }));
+        groups.unshift({ title: "Measured, with the 90th percentile", isMeasured: true, rows });
+      }
+      root.querySelector(".ad-lead").textContent = answer(model, all, batch);
+      root.querySelector(".ad-caveat")?.toggleAttribute("hidden", batch === model.fixedBatch);
+      root.querySelector(".ad-ranges").replaceChildren(...rangeChart(groups));
+
+      const matches = matcher(search.value);
+      const listed = all.filter(({ device }) => matches(`${device.id} ${device.name} ${device.group}`));
+      body.replaceChildren(...listed.map((figures) => tableRow(model, figures)));
+      if (order) sortRows(table, ...order);
     }
 
-    autodoc.sortByHeadings(table, (...chosen) => { order = chosen; draw(); });
     remember(root, draw);
+    sortByHeadings(table, "sort", (...chosen) => { order = chosen; draw(); });
   });
 })();

@@ -1,6 +1,6 @@
 // The layer picker: one layer's parameters, its scales, and its weights beside those of its variants.
 (() => {
-  const { element, load, formats, hashValue, widget } = window.autodoc;
+  const { element, load, formats, hashValue, followLinks, widget } = window.autodoc;
   const HEADINGS = ["Tensor", "Type", "Scales", "Scale", "Zero point", "Can stand for"];
   const [WIDTH, HEIGHT, LEFT, BOTTOM] = [460, 190, 62, 36];
 
@@ -57,7 +57,7 @@
   function parameters(layer) {
     if (!layer.parts.length) return null;
     const row = (tag, texts) => element("tr", {}, ...texts.map((text) => element(tag, {}, text)));
-    return element("div", { className: "ad-scroll" }, element("table", { className: "ad-table" },
+    return element("div", { className: "ad-scroll", tabIndex: 0 }, element("table", { className: "ad-table" },
       element("thead", {}, row("th", HEADINGS)), element("tbody", {}, ...layer.parts.map((part) => row("td", part)))));
   }
 
@@ -76,15 +76,18 @@
 
     function follow() {
       const named = layers.findIndex((layer) => layer.name === hashValue("node"));
-      if (named >= 0 && root.isConnected) {
+      if (named >= 0) {
         select.value = named;
         root.scrollIntoView({ block: "center" });
       }
       draw();
     }
 
-    select.addEventListener("input", draw);
-    window.addEventListener("hashchange", follow);
-    follow();
+    select.autocomplete = "off"; // or the browser would put back a choice that the figures do not follow
+    select.addEventListener("input", () => {
+      history.replaceState(history.state, "", `#node=${encodeURIComponent(layers[select.value].name)}`);
+      draw();
+    });
+    followLinks(root, follow);
   });
 })();

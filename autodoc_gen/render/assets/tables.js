@@ -1,6 +1,6 @@
 // Sorting, filtering and paging.
 (() => {
-  const { element, load, formats, pageUrl, hashValue, widget } = window.autodoc;
+  const { element, load, formats, pageUrl, hashValue, state, remember, followLinks, widget } = window.autodoc;
   const PAGE = 50;
   const collator = new Intl.Collator("en", { numeric: true });
 
@@ -10,18 +10,27 @@
     return direction * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
   }
 
-  function sortByHeadings(table, sort) {
+  // The order is kept in the page's state under `key`: the column's number from 1, negative for a descending order.
+  function sortByHeadings(table, key, sort) {
     const headings = [...table.tHead.rows[0].cells];
+
+    function apply(column, direction) {
+      headings.forEach((other) => other.removeAttribute("aria-sort"));
+      headings[column].setAttribute("aria-sort", direction < 0 ? "descending" : "ascending");
+      sort(column, direction);
+    }
+
     headings.forEach((heading, column) => {
       heading.replaceChildren(element("button", { type: "button" }, heading.textContent));
       heading.addEventListener("click", () => {
         const now = heading.getAttribute("aria-sort");
         const down = now ? now === "ascending" : heading.classList.contains("ad-number") && !heading.dataset.lowFirst;
-        headings.forEach((other) => other.removeAttribute("aria-sort"));
-        heading.setAttribute("aria-sort", down ? "descending" : "ascending");
-        sort(column, down ? -1 : 1);
+        state.set(key, down ? -(column + 1) : column + 1);
+        apply(column, down ? -1 : 1);
       });
     });
+    const kept = Number(state.get(key));
+    if (headings[Math.abs(kept) - 1]) apply(Math.abs(kept) - 1, Math.sign(kept));
   }
 
   function sortValue(cell) {
@@ -37,9 +46,21 @@
     table.tBodies[0].append(...rows.sort((a, b) => compareCells(a.cells[column], b.cells[column], direction)));
   }
 
+  // Every word of the query must be somewhere in the text. A type must be whole there: int8 is not in uint8.
   function matcher(query) {
-    const words = query.toLowerCase().replace(/(\d)x(?=\d)/g, "$1×").split(/\s+/).filter(Boolean);
-    return (text) => words.every((word) => text.includes(word) || text.includes(word.replaceAll("×", "x")));
+    const plain = (text) => text.toLowerCase().replaceAll("×", "x");
+    const tests = plain(query).split(/\s+/).filter(Boolean).map((word) => {
+      if (!/^(int|float|fp)\d+$/.test(word)) return (text) => text.includes(word);
+      const type = new RegExp(`(?<![ub])${word}(?!\\d)`);
+      return (text) => type.test(text);
+    });
+    return (text) => tests.every((test) => test(plain(text)));
+  }
+
+  // A pager's cell is a value, or a list of the value, its note and perhaps a number to sort it by.
+  function orderOf(cell) {
+    if (!Array.isArray(cell)) return cell;
+    return cell.length > 2 ? cell[2] : cell[0];
   }
 
   function drawCell(value, column, row, target) {
@@ -60,7 +81,19 @@
     return element("td", {}, ...parts, note ? element("small", {}, note) : null);
   }
 
-  widget("table[data-sortable]", (table) => sortByHeadings(table, (column, direction) => sortRows(table, column, direction)));
+  widget("table[data-sortable]", (table) => {
+    const number = [...document.querySelectorAll("table[data-sortable]")].indexOf(table) + 1;
+    sortByHeadings(table, `sort-${number}`, (column, direction) => sortRows(table, column, direction));
+  });
+
+  // A keyboard must be able to scroll a table that is wider than the page.
+  const widths = new ResizeObserver((changes) => {
+    for (const { target } of changes) {
+      if (target.scrollWidth > target.clientWidth || target.scrollHeight > target.clientHeight) target.tabIndex = 0;
+      else target.removeAttribute("tabindex");
+    }
+  });
+  widget(".ad-scroll, .ad-wide, .ad-classes, .ad-readme, .ad-fold pre > code", (frame) => widths.observe(frame));
 
   widget("[data-pager]", async (root) => {
     const { columns, rows, colours } = await load(root.dataset.pager);
@@ -72,11 +105,13 @@
     const count = element("span", { className: "ad-count" });
     const search = root.querySelector("input");
     root.firstElementChild.append(count, previous, next);
-    root.append(element("div", { className: "ad-scroll" }, table));
+    root.querySelector(".ad-scroll").append(table);
     for (const row of rows) {
-      row.text = row.cells.flat().filter((value) => typeof value === "string").join(" ").toLowerCase();
+      row.text = row.cells.flat().filter((value) => typeof value === "string").join(" ");
       row.colour = colours?.[row.family];
     }
+    const pageKey = `${root.dataset.noun}-from`;
+    const keptStart = Number(state.get(pageKey));
     let shown = rows, start = 0, current = null;
 
     function draw() {
@@ -88,6 +123,7 @@
       previous.hidden = next.hidden = shown.length <= PAGE;
       previous.disabled = start === 0;
       next.disabled = start + PAGE >= shown.length;
+      state.set(pageKey, start);
     }
 
     function refilter() {
@@ -99,25 +135,38 @@
 
     function showNamedRow() {
       current = root.dataset.noun === "nodes" && rows.find((row) => row.key === hashValue("node"));
-      if (!current || !root.isConnected) return;
-      search.value = "";
-      shown = rows;
-      start = Math.floor(rows.indexOf(current) / PAGE) * PAGE;
+      if (!current) return;
+      if (!shown.includes(current)) {
+        search.value = "";
+        search.dispatchEvent(new Event("input", { bubbles: true }));
+      }
+      start = Math.floor(shown.indexOf(current) / PAGE) * PAGE;
       draw();
       body.querySelector(".ad-current").scrollIntoView({ block: "center" });
     }
 
-    sortByHeadings(table, (column, direction) => {
-      const value = (row) => (Array.isArray(row.cells[column]) ? row.cells[column][0] : row.cells[column]);
-      rows.sort((a, b) => compare(value(a), value(b), direction));
+    // Once the reader moves on, the address no longer names a row, or a reload would go back to it.
+    function forgetNamedRow() {
+      if (current) history.replaceState(history.state, "", location.pathname + location.search);
+      current = null;
+    }
+
+    function turn(by) {
+      start += by;
+      draw();
+    }
+
+    remember(root, refilter);
+    sortByHeadings(table, `${root.dataset.noun}-sort`, (column, direction) => {
+      rows.sort((a, b) => compare(orderOf(a.cells[column]), orderOf(b.cells[column]), direction));
       refilter();
     });
-    search.addEventListener("input", refilter);
-    previous.addEventListener("click", () => { start -= PAGE; draw(); });
-    next.addEventListener("click", () => { start += PAGE; draw(); });
-    window.addEventListener("hashchange", showNamedRow);
-    draw();
-    showNamedRow();
+    if (keptStart > 0 && keptStart < shown.length) turn(keptStart - (keptStart % PAGE));
+    previous.addEventListener("click", () => turn(-PAGE));
+    next.addEventListener("click", () => turn(PAGE));
+    root.addEventListener("click", (event) => event.target.closest("button") && forgetNamedRow());
+    search.addEventListener("input", (event) => event.isTrusted && forgetNamedRow());
+    followLinks(root, showNamedRow);
   });
 
   Object.assign(window.autodoc, { compareCells, matcher, sortByHeadings, sortRows });

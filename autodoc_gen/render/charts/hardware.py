@@ -24,12 +24,11 @@ _KERNEL_STYLES = {
 def hardware_charts(report: Report, detail: HardwareDetail) -> list[Figure]:
     """Throughput against batch size, and the first device's roofline."""
     first = report.hardware_estimates
-    return present(
-        _batch_sweep(report, detail), None if first.support.holds_back else _roofline(first.device_name, detail)
-    )
+    setting = f"{first.device_name}, in {first.precision} at batch {first.batch_size}"
+    return present(_batch_sweep(report, detail), None if first.support.holds_back else _roofline(setting, detail))
 
 
-def _roofline(device: str, detail: HardwareDetail) -> Figure | None:
+def _roofline(setting: str, detail: HardwareDetail) -> Figure | None:
     kernels = [kernel for kernel in detail.kernels if kernel.flops and kernel.moved_bytes]
     if not kernels:
         return None
@@ -53,27 +52,30 @@ def _roofline(device: str, detail: HardwareDetail) -> Figure | None:
         svg = chart.svg()
     below = sum(intensity < ridge for intensity in intensities)
     alt = f"Roofline: {below} of {len(kernels)} kernels lie left of the ridge at {units.digits(ridge)} FLOPs per byte"
-    return Figure("roofline", f"Roofline on {device}", alt, svg)
+    return Figure("roofline", f"Roofline on {setting}", alt, svg)
 
 
 def _batch_sweep(report: Report, detail: HardwareDetail) -> Figure | None:
-    devices = {device.id: device for device in detail.devices}
+    devices = {runs.device.id: runs for runs in detail.devices}
     series = []
     running = [estimate for estimate in report.hardware_comparison if not estimate.support.holds_back]
     for estimate in running[:_MOST_DEVICES]:
-        device = devices[estimate.device]
-        if points := _throughputs(device, detail):
-            series.append(Series.of(device.name.removeprefix("NVIDIA ").removeprefix("Jetson "), points))
+        runs = devices[estimate.device]
+        if points := _throughputs(runs, detail):
+            series.append(Series.of(runs.device.name.removeprefix("Jetson "), points))
     if not series:
         return None
     x = Scale("batch size, as far as it fits", "{:.0f}".format, log=True)
     y = Scale("samples a second" if report.flop_counts.complete else "samples a second, at most", units.count, log=True)
     largest = ", ".join(f"{each.label} {units.count(each.y[-1])} a second" for each in series)
     alt = f"Throughput at the largest batch shown: {largest}"
-    return Figure("batch-sweep", "Throughput against batch size", alt, line_chart(series, x, y, (1, 4, 16, 64, 256)))
+    precision = "the model's own precision" if detail.choice == "own" else detail.choice
+    title = f"Throughput against batch size, in {precision}"
+    return Figure("batch-sweep", title, alt, line_chart(series, x, y, (1, 4, 16, 64, 256)))
 
 
-def _throughputs(device: DeviceRuns, detail: HardwareDetail) -> list[tuple[int, float]]:
+def _throughputs(runs: DeviceRuns, detail: HardwareDetail) -> list[tuple[int, float]]:
     """Samples a second at each batch size that fits."""
-    runs = zip(detail.batches, device.at(detail.choice), strict=True)
-    return [(batch, 1e3 * batch / milliseconds) for batch, (milliseconds, _, _, cause) in runs if cause != "vram"]
+    sweep = runs.at(detail.choice)
+    steps = zip(detail.batches, sweep.milliseconds, sweep.bottlenecks, strict=True)
+    return [(batch, 1e3 * batch / milliseconds) for batch, milliseconds, cause in steps if cause != "vram"]

@@ -4,6 +4,9 @@ from typing import Literal
 
 ColumnKind = Literal["text", "integer", "count", "size", "share", "node", "family"]
 
+TextCell = tuple[str, str, float | None]
+"""A cell's text, its note, and the number that it sorts by. One without a number sorts last."""
+
 
 def column(heading: str, kind: ColumnKind = "text") -> dict[str, str]:
     """A column, whose kind says how its cells are written and sorted. A cell may be a pair: its text and a note."""

@@ -55,7 +55,17 @@ HARDWARE = Page(
     "hardware",
     folder="hardware",
     tab="Hardware",
-    sections=("shapes", "runtimes", "measurements", "node-times", "devices", "latency", "kernels", "device-memory"),
+    sections=(
+        "devices",
+        "shapes",
+        "measurements",
+        "node-times",
+        "runtimes",
+        "scaling",
+        "latency",
+        "kernels",
+        "device-memory",
+    ),
 )
 COMPARE = Page("compare", folder="compare", tab="Variants", sections=("comparison", "differences"))
 

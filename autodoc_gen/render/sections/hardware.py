@@ -3,7 +3,8 @@
 from autodoc_gen.render.charts.hardware import hardware_charts
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
-from autodoc_gen.render.tables.hardware import BOTTLENECKS, estimate_notes, estimates_table, kernels_table, memory_parts
+from autodoc_gen.render.tables.device_data import devices_data, model_data
+from autodoc_gen.render.tables.hardware import estimate_notes, estimates_table, kernels_table, memory_parts
 
 
 def hardware(given: SectionInput) -> Content:
@@ -12,18 +13,21 @@ def hardware(given: SectionInput) -> Content:
 
 
 def devices(given: SectionInput) -> Content | None:
-    """Every device at every precision and batch, a sweep over batch sizes and a roofline."""
+    """Every device at every precision and batch: a chart by class, and a table."""
     if not given.site_data:
         return None
-    report = given.report
     detail = given.site_data.hardware
-    data = detail.model_dump(include={"batches", "choice", "devices"}) | {
-        "batch": report.assumptions.batch_size,
-        "complete": report.flop_counts.complete,
-        "memoryComplete": report.flop_counts.complete and report.param_counts.complete,
-        "causes": BOTTLENECKS,
+    files = {
+        "hardware.js": script(model_data(given.report, detail)),
+        "../../devices.js": script(devices_data(detail)),
     }
-    return Content(figures=hardware_charts(report, detail), files={"hardware.js": script(data)})
+    return Content({"fixed_batch": detail.fixed_batch}, files=files)
+
+
+def scaling(given: SectionInput) -> Content | None:
+    """A sweep over batch sizes, and the first device's roofline."""
+    charts = hardware_charts(given.report, given.site_data.hardware) if given.site_data else []
+    return Content(figures=charts) if charts else None
 
 
 def latency(given: SectionInput) -> Content | None:

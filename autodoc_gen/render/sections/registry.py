@@ -60,6 +60,7 @@ SECTIONS: dict[str, SectionFunction] = {
     "node-times": measurements.node_times,
     "hardware": hardware.hardware,
     "devices": hardware.devices,
+    "scaling": hardware.scaling,
     "latency": hardware.latency,
     "kernels": hardware.kernels,
     "device-memory": hardware.device_memory,

@@ -23,7 +23,7 @@ def estimates_table(report: Report) -> Table:
     estimates = report.hardware_comparison
     decodes = any(estimate.tokens_per_s for estimate in estimates)
     rates = [">First token", ">Tokens/s"] if decodes else [">Samples/s"]
-    headings = ["Device", "Precision", ">Latency", *rates, ">Memory", "Limited by"]
+    headings = ["Device", "Precision", ">Latency", *rates, ">Model memory", ">Runtime", "Limited by"]
     return table(headings, (_row(estimate, decodes, report.param_counts.complete) for estimate in estimates))
 
 
@@ -40,16 +40,18 @@ def estimate_notes(report: Report) -> list[str]:
 
 def _row(estimate: HardwareEstimate, decodes: bool, all_weights_known: bool) -> list[Cell | str]:
     name = estimate.device_name.removeprefix("NVIDIA ")
-    memory = number(1e9 * estimate.vram_required_gb, units.size, estimate.complete and all_weights_known)
+    own_memory = number(estimate.vram.model_bytes, units.size, estimate.complete and all_weights_known)
+    overhead = estimate.vram.runtime_overhead
+    memory = [own_memory, Cell(f"+ {units.size(overhead)}" if overhead else "–")]
     speeds = [_latency_cell(estimate), *_rate_cells(estimate, decodes)]
     if estimate.fits_in_vram is False:
         blanks = ["–" for _ in speeds]
-        return [name, estimate.precision, *blanks, memory, Cell(BOTTLENECKS["vram"], tone="error")]
+        return [name, estimate.precision, *blanks, *memory, Cell(BOTTLENECKS["vram"], tone="error")]
     if estimate.support.holds_back:
         blanks = ["–" for _ in speeds]
-        return [name, estimate.precision, *blanks, memory, Cell(estimate.support.label, tone="warning")]
+        return [name, estimate.precision, *blanks, *memory, Cell(estimate.support.label, tone="warning")]
     cause = BOTTLENECKS[estimate.bottleneck] if estimate.complete else units.UNKNOWN
-    return [name, estimate.precision, *speeds, memory, cause]
+    return [name, estimate.precision, *speeds, *memory, cause]
 
 
 def _latency_cell(estimate: HardwareEstimate) -> Cell:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autodoc_gen.render.markup.pager import column
+from autodoc_gen.render.markup.pager import TextCell, column
 from autodoc_gen.report import units
 from autodoc_gen.report.quantization import LayerQuantization, Quantization, Requantization, Spread, TensorCoding
 
@@ -25,7 +25,8 @@ def layer_facts(layer: LayerQuantization) -> str:
     facts = [layer.op_type]
     if layer.weight_dtype:
         count = units.count(layer.weight_elements)
-        facts.append(f"{count} {layer.weight_dtype} weights from {_range(layer.weight_range)}")
+        values = f" from {_range(layer.weight_range)}" if layer.weight_range else ", whose values are not known"
+        facts.append(f"{count} {layer.weight_dtype} weights{values}")
     if layer.requantization:
         facts.append(_requantization(layer.requantization))
     return " · ".join(facts)
@@ -39,23 +40,31 @@ def layers_pager(quantization: Quantization) -> dict[str, Any]:
         columns += [column("Weight scale"), column("Input scale"), column("Output scale")]
     rows = []
     for number, layer in enumerate(quantization.all_layers, 1):
-        cells = [number, [layer.name, layer.op_type], layer.weight_elements, _range(layer.weight_range)]
+        cells = [number, [layer.name, layer.op_type], layer.weight_elements, _range_cell(layer)]
         if has_scales:
             cells += [_weight_scale_cell(layer), _scale_cell(layer.input), _scale_cell(layer.output)]
         rows.append({"cells": cells, "key": layer.name, "drawn": True})
     return {"columns": columns, "rows": rows}
 
 
-def _weight_scale_cell(layer: LayerQuantization) -> list[str] | str:
+def _range_cell(layer: LayerQuantization) -> TextCell:
+    """It sorts by the largest magnitude."""
+    magnitudes = [abs(end) for end in layer.weight_range or () if end is not None]
+    return _range(layer.weight_range), "", max(magnitudes, default=None)
+
+
+def _weight_scale_cell(layer: LayerQuantization) -> TextCell:
     if "weight" in layer.undecoded:
-        return ["not decoded", ""]
-    return _scale_cell(layer.weight) if layer.weight_dtype else "–"
+        return "not decoded", "", None
+    return _scale_cell(layer.weight) if layer.weight_dtype else ("–", "", None)
 
 
-def _scale_cell(coding: TensorCoding | None) -> list[str]:
+def _scale_cell(coding: TensorCoding | None) -> TextCell:
+    """It sorts by the largest scale."""
     if coding is None:
-        return ["float", ""]
-    return [_spread(coding.scale), f"{coding.dtype}, {_granularity(coding)}"]
+        return "float", "", None
+    largest = coding.scale.max if coding.scale else None
+    return _spread(coding.scale), f"{coding.dtype}, {_granularity(coding)}", largest
 
 
 def _requantization(steps: Requantization) -> str:
