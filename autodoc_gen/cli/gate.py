@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from autodoc_gen.config.budgets import Budgets
+from autodoc_gen.evaluation.compare.revisions import breaking_changes
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.report import Report
@@ -12,6 +13,8 @@ from autodoc_gen.report.structure import SEVERITIES, Severity
 from autodoc_gen.report.verdict import Outcome
 
 _FLOAT_ERROR = 1e-6
+_MOST_BREAKS = 8
+_MOST_DECIMALS = 12
 
 
 class _Figure(NamedTuple):
@@ -31,13 +34,30 @@ def judge(report: Report, budgets: Budgets, baseline: Report | None, fail_on: Se
         outcomes.append(_accuracy(report.evaluation, budgets.min_accuracy))
     outcomes += [_runs_on(support) for support in report.runtimes if support.id in (budgets.runs_on or ())]
     if baseline:
-        outcomes += _growth(report, baseline, budgets.max_growth or 0)
+        outcomes += _growth(report, baseline, budgets.max_growth or 0.0)
+    if baseline and budgets.keep_interface:
+        outcomes.append(_interface(report, baseline))
     failing = SEVERITIES[SEVERITIES.index(fail_on) :]
     for signal in report.risk_signals:
         if signal.severity in failing:
             check = f"{signal.severity.capitalize()} {signal.id}"
             outcomes.append(Outcome(check=check, passed=False, text=signal.description))
     return outcomes
+
+
+def judge_change(report: Report, budgets: Budgets, earlier: Report, ref: str) -> list[Outcome]:
+    """Against its state at a git ref. That cannot be renewed as a baseline can, so growth has no limit by default."""
+    outcomes = [] if budgets.max_growth is None else list(_growth(report, earlier, budgets.max_growth))
+    if budgets.keep_interface:
+        outcomes.append(_interface(report, earlier))
+    return [outcome.model_copy(update={"check": f"{outcome.check} since {ref}"}) for outcome in outcomes]
+
+
+def _interface(report: Report, earlier: Report) -> Outcome:
+    breaks = breaking_changes(earlier, report)
+    more = [f"And {len(breaks) - _MOST_BREAKS} more."] if len(breaks) > _MOST_BREAKS else []
+    text = " ".join([*breaks[:_MOST_BREAKS], *more]) or "no input or output is renamed, removed, retyped or narrowed"
+    return Outcome(check="Interface", passed=not breaks, text=text)
 
 
 def _limits(report: Report, budgets: Budgets) -> Iterator[Outcome]:
@@ -70,8 +90,8 @@ def _within(figure: _Figure, limit: float) -> Outcome:
     found = figure.write(figure.value)
     allowed = figure.write(limit)
     if found == allowed:  # rounding would hide which is the greater
-        found = f"{figure.value:,.10g}"
-        allowed = f"{limit:,.10g}"
+        found = f"{figure.value:,.12g}"
+        allowed = f"{limit:,.12g}"
     if not figure.complete:
         found = f"at least {found}" if figure.value else units.UNKNOWN
     if figure.value > limit:
@@ -109,15 +129,30 @@ def _growth(report: Report, baseline: Report, most: float) -> Iterator[Outcome]:
     if same_shapes and report.flop_counts.complete and baseline.flop_counts.complete:
         yield _grown("MACs", baseline.flop_counts.macs, report.flop_counts.macs, units.count, most)
     else:
-        text = "cannot be compared: the baseline has other input shapes, or a count is incomplete"
+        text = "cannot be compared: the two are costed at other input shapes, or a count is incomplete"
         yield Outcome(check="Growth in MACs", passed=False, text=text)
     yield _grown("file size", baseline.metadata.total_bytes, report.metadata.total_bytes, units.size, most)
 
 
 def _grown(name: str, before: int, now: int, write: Callable[[float], str], most: float) -> Outcome:
-    change = f"{now / before - 1:+.1%}" if before else "from nothing"
     return Outcome(
         check=f"Growth in {name}",
         passed=now - before <= before * most + _FLOAT_ERROR,
-        text=f"{write(before)} → {write(now)} ({change}); {most:.1%} is allowed",
+        text=f"{growth_text(before, now, write, most)}; {round(100 * most, _MOST_DECIMALS)}% is allowed",
     )
+
+
+def growth_text(before: int, now: int, write: Callable[[float], str], limit: float = 0) -> str:
+    """Such as `314 kB → 350 kB (+11.5%)`, with enough digits to tell the change from none and from `limit`."""
+    if not before:
+        return f"{write(before)} → {write(now)} (from nothing)"
+    figures = f"{write(before)} → {write(now)}"
+    if before != now and write(before) == write(now):
+        unit = " B" if write is units.size else ""
+        figures = f"{before:,}{unit} → {now:,}{unit}"
+    percent = 100 * (now - before) / before
+    marks = [mark for mark in (0, 100 * limit) if round(percent - mark, _MOST_DECIMALS)]
+    decimals = 1
+    while decimals < _MOST_DECIMALS and any(round(percent, decimals) == round(mark, decimals) for mark in marks):
+        decimals += 1
+    return f"{figures} ({percent:+.{decimals}f}%)"

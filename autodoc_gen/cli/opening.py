@@ -59,7 +59,9 @@ def guard(outputs: Sequence[Path | None], models: Iterable[Path], flags: Mapping
             guard_outputs([output], own_files(model, with_baseline=not is_baseline, with_readme=not is_card))
 
 
-def analyse(model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None] = ()) -> "Analysis":
+def analyse(
+    model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None] = (), *, with_notices: bool = True
+) -> "Analysis":
     """Load and bind a model, having made sure that no output would replace one of its files."""
     from autodoc_gen.config.overrides import model_options, overruled
     from autodoc_gen.pipeline.opening import open_guarded
@@ -81,7 +83,8 @@ def analyse(model: Path, flags: Mapping[str, Any], outputs: Sequence[Path | None
     log.debug("%d nodes, bound to %s", len(analysis.view.flow.nodes), ", ".join(shapes))
     makes_estimates = "hardware" in flags
     notices = analysis.report.notices if makes_estimates else analysis.notices
-    click.get_current_context().call_on_close(lambda: warn(model, notices))  # after the output, where they are seen
+    if with_notices:
+        click.get_current_context().call_on_close(lambda: warn(model, notices))  # after the output, where they are seen
     return analysis
 
 

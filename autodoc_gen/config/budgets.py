@@ -36,7 +36,9 @@ class Budgets(Strict):
     baseline: str | None = None
     """An earlier report of the model, from `inspect --out-json`."""
     max_growth: Growth | None = None
-    """How far parameters, MACs and size may exceed the baseline's, such as `10%`. By default, not at all."""
+    """How far parameters, MACs and size may exceed those of the baseline or the git ref, such as `10%`."""
+    keep_interface: bool | None = None
+    """If `true`, inputs and outputs must still fit the callers of the baseline or the git ref."""
 
     @model_validator(mode="before")
     @classmethod

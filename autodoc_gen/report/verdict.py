@@ -1,6 +1,8 @@
 """What `check` found."""
 
-from autodoc_gen.report.record import Record
+from typing import Literal
+
+from autodoc_gen.report.record import Document, Record
 
 
 class Outcome(Record):
@@ -23,3 +25,32 @@ class Verdict(Record):
     def breaches(self) -> list[Outcome]:
         """The outcomes that failed."""
         return [outcome for outcome in self.outcomes if not outcome.passed]
+
+
+class Change(Record):
+    """What has happened to one model since a git ref."""
+
+    path: str
+    kind: Literal["added", "removed", "renamed", "changed"]
+    old_path: str | None = None
+    """Where it was, if it has moved. One that has also changed counts as changed."""
+    files: list[str] = []
+    """Which of `model`, `external data` and `sidecar` differ."""
+    details: list[str] = []
+
+    @property
+    def headline(self) -> str:
+        """Such as `changed (model, sidecar)`."""
+        return f"{self.kind} ({', '.join(self.files)})" if self.files else self.kind
+
+
+class CheckResult(Document):
+    """One run of `check`."""
+
+    passed: bool
+    models: list[Verdict]
+    against: str | None = None
+    """The git ref, as it was given."""
+    commit: str | None = None
+    """The commit that it stood for."""
+    changes: list[Change] = []

@@ -13,6 +13,7 @@ _SCRIPT = "scripts/gen_catalog.py"
 _SPARE_SCRIPT = "scripts/gen_onnx_catalog.py"
 """For a site that has a script of its own under the usual name."""
 _WORKFLOW = ".github/workflows/pages.yml"
+_CHECK_WORKFLOW = ".github/workflows/models.yml"
 _PLACEHOLDER = "git+https://FILL-IN-THE-URL.invalid"
 _IGNORED = ("/site/", "/.cache/")
 
@@ -21,9 +22,9 @@ def _template(name: str) -> str:
     return (Path(__file__).parent / f"{name}.txt").read_text(encoding="utf-8")
 
 
-def workflow(requirement: str) -> str:
-    """The GitHub Pages workflow, which installs this package by `requirement`."""
-    return _template("pages.yml").replace("REQUIREMENT", requirement)
+def workflow(requirement: str, path: str = _WORKFLOW) -> str:
+    """The workflow that goes at `path`, which installs this package by `requirement`."""
+    return _template(Path(path).name).replace("REQUIREMENT", requirement)
 
 
 def start_site(folder: Path, url: str | None) -> list[str]:
@@ -69,6 +70,7 @@ def _new_site_files(folder: Path, script: str, requirement: str) -> dict[str, st
     files = {
         "mkdocs.yml": _template("mkdocs.yml").replace(_SCRIPT, script),
         _WORKFLOW: workflow(requirement),
+        _CHECK_WORKFLOW: workflow(requirement, _CHECK_WORKFLOW),
         ".gitignore": "".join(f"{line}\n" for line in (*_IGNORED, "/.venv/")),
     }
     if not (folder / "docs/README.md").exists():  # MkDocs takes that for the home page
@@ -111,9 +113,9 @@ def _publishing_advice(folder: Path, requirement: str, url: str | None) -> list[
         if not url:
             lines += ["", "Fill in the URL that you installed ONNX Autodoc from."]
         return lines
-    if line := _line_of(_PLACEHOLDER, folder / _WORKFLOW):
-        return ["", f"Fill in line {line} of {_WORKFLOW} with the git URL that ONNX Autodoc is to be installed from."]
-    return []
+    paths = [path for path in (_WORKFLOW, _CHECK_WORKFLOW) if _mentions(folder / path, _PLACEHOLDER)]
+    places = " and ".join(f"line {_line_of(_PLACEHOLDER, folder / path)} of {path}" for path in paths)
+    return ["", f"Fill in {places} with the git URL that ONNX Autodoc is to be installed from."] if paths else []
 
 
 def _ignore_advice(folder: Path) -> list[str]:

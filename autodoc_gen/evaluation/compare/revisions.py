@@ -33,11 +33,21 @@ def operator_changes(base: Report, other: Report) -> dict[str, tuple[int, int]]:
 
 def interface_changes(base: Report, other: Report) -> Iterator[str]:
     """A sentence for each input or output that is gone, new, renamed or of another type or shape."""
+    return (text for text, _ in _interface(base, other))
+
+
+def breaking_changes(base: Report, other: Report) -> list[str]:
+    """Those of the interface changes that a caller of the base would have to follow."""
+    return [text for text, breaks in _interface(base, other) if breaks]
+
+
+def _interface(base: Report, other: Report) -> Iterator[tuple[str, bool]]:
     yield from _port_changes("Input", base.inputs, other.inputs)
     yield from _port_changes("Output", base.outputs, other.outputs)
 
 
-def _port_changes(side: str, before: list[Port], after: list[Port]) -> Iterator[str]:
+def _port_changes(side: str, before: list[Port], after: list[Port]) -> Iterator[tuple[str, bool]]:
+    """Each change, and whether it breaks a caller."""
     names_before = {port.name for port in before}
     after_by_name = {port.name: port for port in after}
     gone = [port for port in before if port.name not in after_by_name]
@@ -46,13 +56,27 @@ def _port_changes(side: str, before: list[Port], after: list[Port]) -> Iterator[
     if len(gone) == len(new):  # they were renamed
         pairs += zip(gone, new, strict=True)
     else:
-        yield from (f"{side} '{port.name}' is gone." for port in gone)
-        yield from (f"{side} '{port.name}' is new." for port in new)
+        yield from ((f"{side} '{port.name}' is gone.", True) for port in gone)
+        for port in new:
+            must_be_fed = side == "Input" and port.dtype != "optional"
+            yield f"{side} '{port.name}' is new.", must_be_fed
     for old, now in pairs:
         if old.name != now.name:
-            yield f"{side} '{old.name}' is now called '{now.name}'."
+            yield f"{side} '{old.name}' is now called '{now.name}'.", True
         if _form(old) != _form(now):
-            yield f"{side} '{old.name}' was {_form(old)} and is {_form(now)}."
+            yield f"{side} '{old.name}' was {_form(old)} and is {_form(now)}.", not _covers(now, old)
+
+
+def _covers(now: Port, old: Port) -> bool:
+    """Whether a port allows every tensor that the old one did."""
+    if now.dtype != old.dtype:
+        return False
+    if now.declared_shape is None:
+        return True
+    if old.declared_shape is None or len(old.declared_shape) != len(now.declared_shape):
+        return False
+    sizes = zip(old.declared_shape, now.declared_shape, strict=True)
+    return all(size == old_size for old_size, size in sizes if isinstance(size, int))
 
 
 def _form(port: Port) -> str:
