@@ -28,6 +28,11 @@ class VariantGroup(Record):
         """The model that the others are compared with."""
         return self.members[0]
 
+    @property
+    def titles(self) -> list[str]:
+        """Each member's, the base's first."""
+        return [member.title for member in self.members]
+
     def without(self, slug: str) -> list[GroupMember]:
         """The members other than this one."""
         return [member for member in self.members if member.slug != slug]

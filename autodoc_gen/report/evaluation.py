@@ -6,6 +6,13 @@ from autodoc_gen.report.record import Record
 
 OutputKind = Literal["class_scores", "class_labels", "token_scores", "embedding", "other"]
 
+# The loss that is usually accepted: `quantize` keeps within it by default, and pages advise no variant beyond it.
+MOST_ACCURACY_DROP = 0.01
+LEAST_AGREEMENT = 0.98
+MOST_KL = 0.05
+LEAST_COSINE = 0.99
+LEAST_SQNR_DB = 20
+
 
 class OutputQuality(Record):
     """How good one output is. A figure is null where it does not fit the kind, or there are no labels for it."""

@@ -3,7 +3,7 @@
 import codecs
 import os
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import ValidationError
 
@@ -13,6 +13,7 @@ from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.inventory import Assumptions, GraphSummary, Metadata, NodeRow, Port
 from autodoc_gen.report.measurements import Measurement
+from autodoc_gen.report.notebook_card import card_html, card_text
 from autodoc_gen.report.privacy import PublicMessage
 from autodoc_gen.report.quantization import Quantization
 from autodoc_gen.report.record import Document, Record
@@ -61,6 +62,12 @@ class Report(Document):
     llm_summary: LlmSummary | None = None
     notices: list[PublicMessage]
     """What went wrong without stopping the analysis."""
+
+    def _repr_html_(self) -> str:
+        return card_html(self)
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(card_text(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

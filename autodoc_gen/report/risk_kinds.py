@@ -14,6 +14,8 @@ class RiskKind(NamedTuple):
     """For the manual. A name in braces is a threshold."""
     why: str
     recommendation: str
+    is_routine: bool = False
+    """It holds for many a sound model, or a card's tables already say it. Pages fold these away."""
 
 
 KINDS = {
@@ -181,6 +183,7 @@ KINDS = {
         "a dense layer of more than {dense_params} parameters",
         "Reading its weights bounds the latency at small batches.",
         "Quantize or factorise it, or pool before it.",
+        is_routine=True,
     ),
     "large_embedding": RiskKind(
         "info",
@@ -188,6 +191,7 @@ KINDS = {
         "a table of more than {embedding_params} parameters",
         "It takes much memory, though each call reads few of its rows.",
         "Quantize it, trim the vocabulary, or keep it in host memory.",
+        is_routine=True,
     ),
     "dynamic_input_shapes": RiskKind(
         "info",
@@ -195,6 +199,7 @@ KINDS = {
         "symbolic or unknown input dimensions",
         "Costs change with them, and some compilers need fixed sizes or a range.",
         "Set the sizes that you will use (dims in the sidecar, or --dim) to see their costs.",
+        is_routine=True,
     ),
     "missing_normalization": RiskKind(
         "info",
@@ -210,6 +215,7 @@ KINDS = {
         "one of several operations with more than {bottleneck_share} of the FLOPs, a tree ensemble aside",
         "Speeding up anything else gains little.",
         "Optimise or quantize this layer first.",
+        is_routine=True,
     ),
     "unusual_activations": RiskKind(
         "info",
@@ -218,5 +224,6 @@ KINDS = {
         "their hard forms and softmax",
         "Accelerators may lack a kernel for them, or not fuse them.",
         "Check that the target runtime supports them.",
+        is_routine=True,
     ),
 }

@@ -1,6 +1,7 @@
 """Numbers as people read them: three significant digits, decimal prefixes."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
 UNKNOWN = "not known"
 _ROUNDS_TO_1000 = 999.5
@@ -65,3 +66,17 @@ def plural(number: int, noun: str) -> str:
     """A number with its noun, such as `1 layer` or `3 layers`."""
     ending = "" if number == 1 else "s"
     return f"{number:,} {noun}{ending}"
+
+
+def figure_text(value: float | None, write: Callable[[float], str], complete: bool = True, least: str = "≥ ") -> str:
+    """A lower bound says that it is one, and a lower bound of nothing is simply unknown."""
+    if value is None or not (value or complete):
+        return UNKNOWN
+    return write(value) if complete else least + write(value)
+
+
+def precision_name(precision: str | None) -> str:
+    """A type as engineers write it: fp16 for float16, bf16 for bfloat16."""
+    if not precision:
+        return "–"
+    return re.sub(r"^float(?=\d)", "fp", precision).replace("bfloat", "bf")

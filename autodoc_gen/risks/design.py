@@ -140,7 +140,8 @@ def compute_bottleneck(subject: Subject) -> Finding | None:
     """One layer that does most of the arithmetic."""
     view = subject.view
     binding = subject.binding
-    flops = {layer: sum(flops_of(view, binding, node) for node in layer.nodes) for layer in view.layers}
+    # Of the main node alone, as in the tables of nodes.
+    flops = {layer: flops_of(view, binding, layer.node) for layer in view.layers if layer.node}
     if not binding.complete or sum(map(bool, flops.values())) < 2:
         return None
     layer = max(flops, key=flops.__getitem__)

@@ -9,6 +9,7 @@ from autodoc_gen.config.validation import Strict
 from autodoc_gen.config.values import Growth, Share
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.headline import BROKEN, harm, noise
+from autodoc_gen.report import evaluation
 from autodoc_gen.report.evaluation import OutputDifference
 
 _TINY = 1e-12
@@ -99,15 +100,15 @@ def default_budget(unchanged: OutputDifference, caches: Collection[str]) -> Qual
     if not kinds.isdisjoint(("class_scores", "class_labels")):
         has_divergence = any(each.kind == "class_scores" and each.kl is not None for each in outputs)
         if unchanged.accuracy is not None:
-            limits["max_accuracy_drop"] = 0.01
+            limits["max_accuracy_drop"] = evaluation.MOST_ACCURACY_DROP
         elif has_divergence and unchanged.samples < _FEWEST_FOR_AGREEMENT:
             limits["max_kl"] = 0.01
         else:
-            limits["min_agreement"] = 0.98
+            limits["min_agreement"] = evaluation.LEAST_AGREEMENT
     if "token_scores" in kinds:
-        limits["max_kl"] = 0.05
+        limits["max_kl"] = evaluation.MOST_KL
     if "embedding" in kinds:
-        limits["min_cosine"] = 0.99
+        limits["min_cosine"] = evaluation.LEAST_COSINE
     if "other" in kinds:
-        limits["min_sqnr"] = 20
+        limits["min_sqnr"] = evaluation.LEAST_SQNR_DB
     return QualityBudget(**limits)

@@ -45,7 +45,8 @@ _LEAST_BITS = {
 """The formats that come in many widths. Of those that are the same once scaled, the first is shown."""
 _OF_ONE_WIDTH = ("fp16", "bf16", "fp8_e4m3", "fp8_e5m2", "fp6_e2m3", "fp6_e3m2", "fp4", "nf4")
 _IN_BLOCKS = ("int4", "fp4", "nf4", "mxfp4", "nvfp4", "mxfp8", "mxint8")
-_RUN_ON_SAMPLES = ("int", "F2P_sr_h1", "FP_e3")
+_RUN_ON_SAMPLES = ("int", "fp16", "bf16", "fp8_e4m3", "nf4", "nvfp4", "F2P_sr_h1", "FP_e3")
+"""Those that runtimes have, and two families to draw them against."""
 
 
 @dataclass

@@ -9,10 +9,11 @@ from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.tables.evaluation import quality_notes, quality_table
 from autodoc_gen.render.tables.hardware import devices_table, estimate_notes, estimates_table
 from autodoc_gen.render.tables.measurements import measurements_table
-from autodoc_gen.render.tables.model import blocks_table, headline, input_shapes, operators_table
+from autodoc_gen.render.tables.model import blocks_table, input_shapes, operators_table
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.report import Report
+from autodoc_gen.report.tiles import cost_tiles
 
 _TONES = {"info": "cyan", "warning": "yellow", "error": "bold red"}
 
@@ -60,7 +61,7 @@ def print_report(report: Report) -> None:
     screen.line(report.metadata.path, "bold")
     screen.line(report.description)
     screen.line()
-    screen.pairs([(tile.label, tile.value, tile.note) for tile in headline(report)])
+    screen.pairs([(tile.label, tile.value, tile.note) for tile in cost_tiles(report)])
     screen.line()
     if shapes := input_shapes(report):
         listed = ", ".join(f"{name} = {shape}" for name, shape in shapes)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from autodoc_gen.report import units
 from autodoc_gen.report.families import Family
+from autodoc_gen.report.units import figure_text
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
         numeric=[heading.startswith(">") for heading in headings],
         rows=[[cell if isinstance(cell, Cell) else Cell(str(cell)) for cell in row] for row in rows],
     )
-
-
-def figure_text(value: float | None, write: Callable[[float], str], complete: bool = True, least: str = "≥ ") -> str:
-    """A lower bound says that it is one, and a lower bound of nothing is simply unknown."""
-    if value is None or not (value or complete):
-        return units.UNKNOWN
-    return write(value) if complete else least + write(value)
 
 
 def number(value: float | None, write: Callable[[float], str] = units.count, complete: bool = True) -> Cell:

@@ -13,6 +13,13 @@ class Page(NamedTuple):
     tab: str
     sections: tuple[str, ...]
     """Names in `sections/registry.py`."""
+    has_charts_beside_card: bool = False
+    """If so they lie in the model's own folder, which keeps their addresses."""
+
+    @property
+    def chart_folder(self) -> str:
+        """Where its charts are written, inside the model's folder."""
+        return "" if self.has_charts_beside_card else self.folder
 
 
 CARD = Page(
@@ -21,35 +28,43 @@ CARD = Page(
     tab="Overview",
     sections=(
         "intro",
-        "origin",
+        "search-words",
         "figures",
         "runs-on",
+        "actions",
         "variants",
+        "origin",
         "notices",
         "signals",
-        "quality",
         "summary",
         "inputs",
         "usage",
-        "about",
-        "architecture",
+        "quality",
         "measurements",
         "hardware",
+        "about",
+        "architecture",
         "compute",
-        "memory",
-        "growth",
         "readme",
         "details",
     ),
 )
-"""The shared Markdown and HTML cards have these sections too."""
-OPERATORS = Page("operators", folder="operators", tab="Operators", sections=("shapes", "operators", "nodes"))
+_COST_CHARTS = ("totals-charts", "memory", "growth")
+SHARED_CARD = (*CARD.sections[:-2], *_COST_CHARTS, *CARD.sections[-2:])
+"""A Markdown or HTML card has no other pages, so it shows their charts before its README and details."""
+OPERATORS = Page(
+    "operators",
+    folder="operators",
+    tab="Operators",
+    sections=("shapes", "operators", *_COST_CHARTS, "nodes"),
+    has_charts_beside_card=True,
+)
 GRAPH = Page("graph", folder="graph", tab="Graph", sections=("graph", "blocks"))
 QUANTIZATION = Page(
     "quantization",
     folder="quantization",
     tab="Quantization",
-    sections=("quantization", "weights", "formats", "sensitivity", "layers"),
+    sections=("quantization", "formats", "research-formats", "sensitivity", "weights", "layers"),
 )
 HARDWARE = Page(
     "hardware",
@@ -67,6 +82,6 @@ HARDWARE = Page(
         "device-memory",
     ),
 )
-COMPARE = Page("compare", folder="compare", tab="Variants", sections=("comparison", "differences"))
+COMPARE = Page("compare", folder="compare", tab="Variants", sections=("choice", "comparison", "differences"))
 
 PAGES = (CARD, OPERATORS, GRAPH, QUANTIZATION, HARDWARE, COMPARE)

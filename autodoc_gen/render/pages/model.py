@@ -6,7 +6,7 @@ import posixpath
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.charts.pictures import Drawings, draw_pictures
-from autodoc_gen.render.markup.templating import render
+from autodoc_gen.render.markup.templating import Embed, render
 from autodoc_gen.render.pages.contents import CARD, COMPARE, PAGES, QUANTIZATION, Page
 from autodoc_gen.render.sections.registry import SECTIONS, Sections
 from autodoc_gen.render.sections.section import SectionInput
@@ -33,8 +33,7 @@ class ModelPages:
         for page in self._tabs():
             if page is COMPARE and self._base_slug != self._listing.slug:
                 continue  # a variant's tab leads to its base's page
-            for name, text in self._page_files(page).items():
-                files[f"{page.folder}/{name}" if page.folder else name] = text
+            files |= self._page_files(page)
         return files
 
     def embedded(self, name: str, to_model: str) -> str:
@@ -43,11 +42,11 @@ class ModelPages:
             hint = did_you_mean(name, SECTIONS) or f" There are: {some(SECTIONS, len(SECTIONS))}."
             raise AutodocError(f"there is no section '{name}'.{hint}")
         sections = Sections([name], self.section_input(to_model))
-        text = str(sections.text("html", self._site.templates))
-        folder = next(page.folder for page in PAGES if name in page.sections)
-        # Its charts and data stay where its own page has them.
+        page = next(page for page in PAGES if name in page.sections)
+        text = str(sections.text("html", self._site.templates, _chart_addresses(to_model, page)))
+        # Its data stays where its own page has it.
         for file in sections.files():
-            text = text.replace(f'="{file}"', f'="{to_model}{posixpath.join(folder, file)}"')
+            text = text.replace(f'="{file}"', f'="{to_model}{posixpath.join(page.folder, file)}"')
         return text
 
     def section_input(self, to_model: str) -> SectionInput:
@@ -80,7 +79,8 @@ class ModelPages:
         return pages
 
     def _page_files(self, page: Page) -> Files:
-        given = self.section_input("../" if page.folder else "")
+        to_model = "../" if page.folder else ""
+        given = self.section_input(to_model)
         sections = Sections(page.sections, given)
         text = render(
             f"{page.name}.md.j2",
@@ -92,9 +92,14 @@ class ModelPages:
             site=self._site,
             page=page,
             pages=self._tabs(),
-            sections=sections.text("html", self._site.templates),
+            sections=sections.text("html", self._site.templates, _chart_addresses(to_model, page)),
         )
         files = {"index.md": text} | sections.files()
         if page is CARD:
             files["report.json"] = given.report.to_json()
-        return files
+        charts = {posixpath.join(page.chart_folder, figure.file_name): figure.svg for figure in sections.figures}
+        return {posixpath.join(page.folder, name): text for name, text in files.items()} | charts
+
+
+def _chart_addresses(to_model: str, page: Page) -> Embed:
+    return lambda figure: to_model + posixpath.join(page.chart_folder, figure.file_name)

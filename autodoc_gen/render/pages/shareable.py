@@ -17,7 +17,7 @@ from autodoc_gen.render.charts.pictures import draw_pictures
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.markup.templating import Embed, Flavour, render
 from autodoc_gen.render.markup.text import printable
-from autodoc_gen.render.pages.contents import CARD
+from autodoc_gen.render.pages.contents import SHARED_CARD
 from autodoc_gen.render.pages.licence import hub_licence
 from autodoc_gen.render.sections.registry import Sections
 from autodoc_gen.render.sections.section import SectionInput
@@ -41,7 +41,7 @@ class SharedCard:
         if card_data:
             with Layout() as layout:
                 drawings = draw_pictures(card_data.pictures[:1], layout)
-        self._sections = Sections(CARD.sections, SectionInput(report, listing, card_data, drawings, calling=calling))
+        self._sections = Sections(SHARED_CARD, SectionInput(report, listing, card_data, drawings, calling=calling))
 
     @property
     def figures(self) -> list[Figure]:

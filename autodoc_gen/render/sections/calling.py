@@ -37,6 +37,14 @@ def inputs(given: SectionInput) -> Content:
     return Content({"interface": interface, "classes": names, "fold_classes": len(names) > _MOST_CLASSES_IN_SIGHT})
 
 
+def actions(given: SectionInput) -> Content | None:
+    """The way to the model and its examples, for a card's first screen."""
+    downloads = given.listing.downloads
+    if not (given.links and given.calling and downloads):
+        return None
+    return Content({"file": downloads[0] if len(downloads) == 1 else None})
+
+
 def usage(given: SectionInput) -> Content | None:
     """The files to download, and programs that call the model."""
     calling = given.calling

@@ -1,5 +1,7 @@
 """The sections of a card that say what a model is and what it costs."""
 
+import re
+from pathlib import PurePosixPath
 from typing import Any
 
 from markupsafe import Markup
@@ -10,19 +12,16 @@ from autodoc_gen.render.charts.costs import block_charts, compute_charts, growth
 from autodoc_gen.render.markup.figure import present
 from autodoc_gen.render.markup.table import table
 from autodoc_gen.render.sections.section import Content, SectionInput
+from autodoc_gen.render.tables.card_tiles import card_tiles
 from autodoc_gen.render.tables.evaluation import PROCESSOR_NOTE, metrics_table, quality_table
-from autodoc_gen.render.tables.model import (
-    ARCHITECTURES,
-    blocks_table,
-    costliest_table,
-    headline,
-    input_shapes,
-    metadata_rows,
-    precision_name,
-)
+from autodoc_gen.render.tables.model import ARCHITECTURES, blocks_table, costliest_table, input_shapes, metadata_rows
+from autodoc_gen.render.tables.totals import by_operator
 from autodoc_gen.report import units
 from autodoc_gen.report.notices import absent_weights_notice
 from autodoc_gen.report.privacy import redact
+from autodoc_gen.report.risk_kinds import KINDS
+from autodoc_gen.report.structure import RiskSignal
+from autodoc_gen.report.units import precision_name
 
 _SHOWN_IN_INTRO = {"title", "description", "license", "tags"}
 _SHOWN_IN_SECTIONS = {"task", "owner", "metrics", "class_names", "ports", "download"}
@@ -43,7 +42,8 @@ def intro(given: SectionInput) -> Content:
 
 def figures(given: SectionInput) -> Content:
     """The headline figures, with the input shapes that they hold for."""
-    return Content({"tiles": headline(given.report), "shapes": input_shapes(given.report)})
+    tiles = card_tiles(given.report, given.listing.metrics(given.report.evaluation))
+    return Content({"tiles": tiles, "shapes": input_shapes(given.report)})
 
 
 def shapes(given: SectionInput) -> Content:
@@ -73,8 +73,13 @@ def quality(given: SectionInput) -> Content | None:
 
 
 def signals(given: SectionInput) -> Content | None:
-    """The risk signals."""
-    return Content({"node_link": given.node_link}) if given.report.risk_signals else None
+    """The risk signals that are worth reading."""
+    shown = [signal for signal in given.report.risk_signals if not _is_routine(signal)]
+    return Content({"signals": shown, "node_link": given.node_link}) if shown else None
+
+
+def _is_routine(signal: RiskSignal) -> bool:
+    return signal.id in KINDS and KINDS[signal.id].is_routine
 
 
 def summary(given: SectionInput) -> Content | None:
@@ -94,15 +99,19 @@ def architecture(given: SectionInput) -> Content | None:
     blocks = blocks_table(given.report)
     if not diagram and not blocks.rows:
         return None
-    charts = block_charts(given.report) if given.card_data else []
-    return Content({"diagram": diagram, "blocks": blocks, "charts": charts}, present(diagram, *charts))
+    return Content({"diagram": diagram, "blocks": blocks}, present(diagram))
 
 
 def compute(given: SectionInput) -> Content | None:
-    """Which operators and nodes cost the most."""
+    """Which nodes cost the most."""
     costliest = costliest_table(given.report, given.node_link)
-    charts = compute_charts(given.report) if given.card_data else []
-    return Content({"costliest": costliest}, charts) if costliest.rows or charts else None
+    return Content({"costliest": costliest}) if costliest.rows else None
+
+
+def totals_charts(given: SectionInput) -> Content | None:
+    """The totals by operator and by block, which tables hold too."""
+    charts = [*compute_charts(given.report), *block_charts(given.report)] if given.card_data else []
+    return Content(figures=charts) if charts else None
 
 
 def memory(given: SectionInput) -> Content | None:
@@ -118,10 +127,28 @@ def growth(given: SectionInput) -> Content | None:
 
 
 def details(given: SectionInput) -> Content:
-    """The file's metadata, and the settings in its sidecar."""
+    """The file's metadata, the settings in its sidecar, and the routine signals."""
     metadata = table(["Property", "Value"], [("File", given.listing.path), *metadata_rows(given.report)])
     settings = table(["Sidecar setting", "Value"], _setting_rows(given.listing.sidecar))
-    return Content({"metadata": metadata, "settings": settings})
+    context = {
+        "metadata": metadata,
+        "settings": settings,
+        "signals": list(filter(_is_routine, given.report.risk_signals)),
+        "node_link": given.node_link,
+    }
+    return Content(context)
+
+
+def search_words(given: SectionInput) -> Content | None:
+    """What a reader may search the site for, and the card says only in tables, which are not indexed."""
+    if not given.links:
+        return None
+    listing = given.listing
+    file = PurePosixPath(listing.path)
+    names = [file.name, file.stem, *file.parent.parts, listing.title, listing.sidecar.task or ""]
+    pieces = [piece for name in names for piece in re.findall(r"[^\W_]+", name)]
+    operators = [total.label for total in by_operator(given.report)]
+    return Content({"names": list(dict.fromkeys(filter(None, [*names, *pieces]))), "operators": operators})
 
 
 def _setting_rows(sidecar: Sidecar) -> list[tuple[str, str]]:

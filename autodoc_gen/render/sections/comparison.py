@@ -1,7 +1,11 @@
 """The sections about a model's variants."""
 
+from collections import defaultdict
+
 from autodoc_gen.render.charts.comparison import comparison_charts
+from autodoc_gen.render.markup.table import Cell
 from autodoc_gen.render.sections.section import Content, SectionInput
+from autodoc_gen.render.tables.choice import advice, choice_notes, choice_table
 from autodoc_gen.render.tables.comparison import compared_shapes, differences_of, figures_table, measuring_note
 
 
@@ -19,13 +23,25 @@ def variants(given: SectionInput) -> Content | None:
     return Content({"place": place, "role": role, "others": others})
 
 
+def choice(given: SectionInput) -> Content | None:
+    """Which variant to take for what."""
+    if not given.variants or not given.links:
+        return None
+    compared = given.variants.comparison
+    names = [Cell(member.title, link=given.links.model(member.slug)) for member in given.variants.members]
+    reasons = defaultdict(list)
+    for each in advice(compared):
+        reasons[names[each.place]].append(each)
+    return Content({"reasons": reasons, "table": choice_table(compared, names), "notes": choice_notes(compared)})
+
+
 def comparison(given: SectionInput) -> Content | None:
     """The figures of all the variants side by side, and their error by layer."""
     if not given.variants:
         return None
     compared = given.variants.comparison
     context = {
-        "side_by_side": figures_table(compared),
+        "side_by_side": figures_table(compared, given.variants.titles),
         "held_for": compared_shapes(compared),
         "how": measuring_note(compared),
     }
@@ -36,4 +52,4 @@ def differences(given: SectionInput) -> Content | None:
     """How each variant differs from the base."""
     if not given.variants:
         return None
-    return Content({"differences": differences_of(given.variants.comparison)})
+    return Content({"differences": differences_of(given.variants.comparison, given.variants.titles)})

@@ -8,12 +8,13 @@ from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import present
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
-from autodoc_gen.render.tables.model import Tile, precision_name
 from autodoc_gen.render.tables.quantization import coding_rows, layer_facts, layers_pager
 from autodoc_gen.render.variants import VariantGroup, histograms
 from autodoc_gen.report import units
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import Report
+from autodoc_gen.report.tiles import Tile
+from autodoc_gen.report.units import precision_name
 
 
 class _Scheme(NamedTuple):
@@ -31,8 +32,10 @@ _SCHEMES = {
 }
 
 
-def quantization(given: SectionInput) -> Content:
-    """The scheme, how much of the model it covers, and what it leaves in float."""
+def quantization(given: SectionInput) -> Content | None:
+    """The scheme, how much of the model it covers, and what it leaves in float. The lab speaks for a float model."""
+    if given.site_data and given.site_data.lab:
+        return None
     report = given.report
     schemes = [_SCHEMES[name] for name in report.quantization.scheme.split("+")]
     quantized = report.quantization.scheme != "none"

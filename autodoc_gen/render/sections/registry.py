@@ -40,13 +40,16 @@ SECTIONS: dict[str, SectionFunction] = {
     "about": card.about,
     "architecture": card.architecture,
     "compute": card.compute,
+    "totals-charts": card.totals_charts,
     "memory": card.memory,
     "growth": card.growth,
     "inputs": calling.inputs,
+    "actions": calling.actions,
     "usage": calling.usage,
     "origin": background.origin,
     "readme": background.readme,
     "details": card.details,
+    "search-words": card.search_words,
     "operators": operators.operators,
     "nodes": operators.nodes,
     "graph": graph.graph,
@@ -55,6 +58,7 @@ SECTIONS: dict[str, SectionFunction] = {
     "weights": quantization.weights,
     "layers": quantization.layers,
     "formats": lab.formats,
+    "research-formats": lab.research_formats,
     "sensitivity": lab.sensitivity,
     "measurements": measurements.measurements,
     "node-times": measurements.node_times,
@@ -65,6 +69,7 @@ SECTIONS: dict[str, SectionFunction] = {
     "kernels": hardware.kernels,
     "device-memory": hardware.device_memory,
     "variants": comparison.variants,
+    "choice": comparison.choice,
     "comparison": comparison.comparison,
     "differences": comparison.differences,
 }
@@ -86,11 +91,8 @@ class Sections:
         return [figure for content in self._contents.values() for figure in content.figures]
 
     def files(self) -> Files:
-        """All that must lie beside the page that shows them: figures and data."""
-        files = {figure.file_name: figure.svg for figure in self.figures}
-        for content in self._contents.values():
-            files |= content.files
-        return files
+        """Their data, by its path from the page that shows them."""
+        return {name: text for content in self._contents.values() for name, text in content.files.items()}
 
     def text(self, flavour: Flavour = "html", overrides: Path | None = None, embed: Embed | None = None) -> Markup:
         """Their Markdown. `overrides` is the user's folder of templates."""

@@ -40,9 +40,9 @@ class Content:
     context: dict[str, Any] = field(default_factory=dict)
     """Variables of its template, which also has `report`, `model`, `links`, `figures`, `parts` and `units`."""
     figures: Sequence[Figure] = ()
-    """Each is written beside the page, as `<name>.svg`."""
+    """Each is written as `<name>.svg`, where its page keeps them."""
     files: Files = field(default_factory=dict)
-    """Data for its scripts and downloads, also written beside the page."""
+    """Data for its scripts and downloads, by its path from the page."""
 
 
 SectionFunction = Callable[[SectionInput], Content | None]

@@ -9,11 +9,12 @@ from autodoc_gen.render.markup.table import Cell, number
 from autodoc_gen.render.markup.text import shorten_sentence
 from autodoc_gen.render.site import Site
 from autodoc_gen.render.tables.entries import file_label, metric_cell, total, total_cell
-from autodoc_gen.render.tables.model import ARCHITECTURES, precision_name
+from autodoc_gen.render.tables.model import ARCHITECTURES
 from autodoc_gen.report import units
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.entries import CatalogEntry, needed_files
 from autodoc_gen.report.metrics import is_share
+from autodoc_gen.report.units import precision_name
 
 NUMERIC = ("Quality", "Parameters", "MACs", "Size", "Measured", "Estimate")
 _NOTHING = Cell("–")

@@ -17,9 +17,9 @@ from autodoc_gen.render.tables.evaluation import (
     worst_sqnr,
 )
 from autodoc_gen.render.tables.measurements import runtime_text, shapes_text
-from autodoc_gen.render.tables.model import precision_name
 from autodoc_gen.report import units
 from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference, ModelFigures
+from autodoc_gen.report.units import precision_name
 
 T = TypeVar("T")
 _Row = list[Cell | str]
@@ -60,8 +60,8 @@ def measuring_note(comparison: Comparison) -> str:
     return PROCESSOR_NOTE if any(other.outputs for other in comparison.others) else ""
 
 
-def figures_table(comparison: Comparison) -> Table:
-    """The models' figures side by side."""
+def figures_table(comparison: Comparison, titles: Sequence[str] = ()) -> Table:
+    """The models' figures side by side, under their titles or else their file names."""
     models: list[ModelFigures] = [comparison.base, *comparison.others]
     others = comparison.others
     fused_peaks = [(model.deployed_activation_bytes, model.peak_complete) for model in models]
@@ -80,7 +80,7 @@ def figures_table(comparison: Comparison) -> Table:
         ["Weight SQNR", "", *map(_weight_sqnr, others)],
     ]
     rows += _result_rows(others)
-    return table(["Figure", *(f">{name}" for name in labels(comparison))], rows)
+    return table(["Figure", *(f">{name}" for name in titles or labels(comparison))], rows)
 
 
 def _measured_rows(models: list[ModelFigures]) -> Iterator[_Row]:
@@ -225,9 +225,9 @@ def _results(other: ComparedModel) -> Iterator[str]:
         yield f"The {worst.role} {worst.tensor} does the most harm. {worst.reason}"
 
 
-def differences_of(comparison: Comparison) -> list[Differences]:
+def differences_of(comparison: Comparison, titles: Sequence[str] = ()) -> list[Differences]:
     """The findings and the layers of each model but the base."""
-    named = zip(labels(comparison)[1:], comparison.others, strict=True)
+    named = zip((titles or labels(comparison))[1:], comparison.others, strict=True)
     return [
         Differences(
             name,

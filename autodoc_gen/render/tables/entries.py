@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from autodoc_gen.errors import some
 from autodoc_gen.render.markup.table import Cell, Table, code, number, table
-from autodoc_gen.render.tables.model import precision_name
 from autodoc_gen.report import units
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.connections import is_cache, is_connection
 from autodoc_gen.report.entries import WHOLE, Interface, VersionChange, alternatives, needed_files
 from autodoc_gen.report.metrics import Metric
+from autodoc_gen.report.units import precision_name
 
 Link = Callable[[str], str]
 """From a model's slug to the address of its card."""

@@ -105,6 +105,23 @@ def worst_sqnr(difference: OutputDifference) -> Cell:
     return decibels(difference.sqnr_db, difference.identical)
 
 
+def quality_cell(difference: OutputDifference) -> Cell:
+    """The one figure that suits the outputs best, with its name."""
+    if difference.problem:
+        return Cell("broken", note=difference.problem)
+    if difference.accuracy is not None:
+        return Cell(
+            units.percent(difference.accuracy), note=f"accuracy, from {units.percent(difference.base_accuracy)}"
+        )
+    if difference.cosine is not None:
+        return Cell(cosine_text(difference.cosine), note="cosine")
+    if difference.kl is not None:
+        return Cell(kl_text(difference.kl), note="KL divergence")
+    if difference.top1_agreement is not None:
+        return Cell(units.percent(difference.top1_agreement), note="top-1 agreement")
+    return Cell(worst_sqnr(difference).text, note="output SQNR")
+
+
 def effect(difference: OutputDifference) -> str:
     """The figures that suit the outputs' kinds, as part of a sentence."""
     if difference.problem:

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from autodoc_gen.config.precision import PRECISIONS
 from autodoc_gen.devices.device import Device
-from autodoc_gen.render.markup.table import Cell, Table, code, figure_text, number, share, table
+from autodoc_gen.render.markup.table import Cell, Table, code, number, share, table
 from autodoc_gen.render.tables.model import NodeLink
 from autodoc_gen.report import units
 from autodoc_gen.report.hardware import HardwareEstimate, KernelCost
 from autodoc_gen.report.report import Report
+from autodoc_gen.report.units import figure_text
 
 BOTTLENECKS = {
     "compute": "compute",

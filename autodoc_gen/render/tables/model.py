@@ -1,15 +1,14 @@
-"""The headline figures and the tables of a model's card."""
+"""The tables of a model's card."""
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
 
-from autodoc_gen.render.markup.table import Cell, Table, code, figure_text, number, share, table
+from autodoc_gen.render.markup.table import Cell, Table, code, number, share, table
 from autodoc_gen.render.tables.totals import by_block, by_operator
 from autodoc_gen.report import units
-from autodoc_gen.report.costs import MemoryEstimates
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.report import Report
+from autodoc_gen.report.units import figure_text
 
 NodeLink = Callable[[str], str]
 """From a node's name to the address of its row, which may be empty."""
@@ -23,52 +22,6 @@ ARCHITECTURES = {
     "tree_ensemble": "Tree ensemble",
     "other": "Other",
 }
-
-
-class Tile(NamedTuple):
-    """One headline figure."""
-
-    label: str
-    value: str
-    note: str
-
-
-def precision_name(precision: str | None) -> str:
-    """A type as engineers write it: fp16 for float16, bf16 for bfloat16."""
-    if not precision:
-        return "–"
-    return re.sub(r"^float(?=\d)", "fp", precision).replace("bfloat", "bf")
-
-
-def headline(report: Report) -> list[Tile]:
-    """The few figures that a card and `inspect` open with."""
-    params = report.param_counts
-    compute = report.flop_counts
-    memory = report.memory_estimates
-    params_note = f"{params.total:,}" if params.unique == params.total else f"{units.count(params.unique)} unique"
-    if not params.complete:
-        params_note = "not all are stored"
-    size_note = f"{precision_name(report.precision)} weights" if report.precision else "on disk"
-    tiles = [
-        Tile("Parameters", figure_text(params.total, units.count, params.complete, "at least "), params_note),
-        Tile("MACs", figure_text(compute.macs, units.count, compute.complete, "at least "), "multiply-adds a call"),
-        Tile("FLOPs", figure_text(compute.total, units.count, compute.complete, "at least "), "2 × MACs + the rest"),
-        Tile("Size", units.size(report.metadata.total_bytes), size_note),
-        _peak_tile(memory),
-    ]
-    if memory.kv_cache_bytes_per_token:
-        tiles.append(Tile("KV cache", units.size(memory.kv_cache_bytes_per_token), "a token"))
-    return tiles
-
-
-def _peak_tile(memory: MemoryEstimates) -> Tile:
-    """A report that was saved without the deployed peak has only the one as written."""
-    if memory.deployed_activation_bytes is None:
-        written = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete, "at least ")
-        return Tile("Peak activations", written, "as written")
-    fused = figure_text(memory.deployed_activation_bytes, units.size, memory.peak_complete, "at least ")
-    written = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete)
-    return Tile("Peak activations", fused, f"deployed; {written} as written")
 
 
 def grouped_ports(ports: list[Port]) -> list[tuple[str, Port]]:
@@ -111,7 +64,7 @@ def operators_table(report: Report) -> Table:
     return table(["Operator", ">Nodes", ">Parameters", ">MACs", ">FLOPs", _share_heading(report, "FLOPs")], rows)
 
 
-def costliest_table(report: Report, node_link: NodeLink, most: int = 8) -> Table:
+def costliest_table(report: Report, node_link: NodeLink, most: int = 5) -> Table:
     """The nodes with the most FLOPs."""
     costliest = sorted((row for row in report.nodes if row.flops), key=lambda row: -(row.flops or 0))[:most]
     rows = (

@@ -1,0 +1,120 @@
+"""Which variant to take for what."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from autodoc_gen.render.markup.table import Cell, Table, table
+from autodoc_gen.render.tables.evaluation import quality_cell
+from autodoc_gen.render.tables.measurements import runtime_text
+from autodoc_gen.report import evaluation, units
+from autodoc_gen.report.comparison import ComparedModel, Comparison, ModelFigures
+from autodoc_gen.report.evaluation import OutputDifference
+
+_LEAST_SAVING = 0.95
+"""A variant is advised for its size or speed only at this share of the base's, or less."""
+
+
+class Advice(NamedTuple):
+    """One reason to take a variant."""
+
+    place: int
+    """Among the base and then the others."""
+    purpose: str
+    evidence: str
+
+
+class _Speeds(NamedTuple):
+    """Latencies that compare directly. None where a model has none."""
+
+    where: str
+    is_measured: bool
+    milliseconds: list[float | None]
+
+
+def _loses_too_much(difference: OutputDifference) -> bool:
+    """By the figure that `quality_cell` shows."""
+    if difference.problem:
+        return True
+    if difference.accuracy is not None and difference.base_accuracy is not None:
+        return round(difference.base_accuracy - difference.accuracy, 9) > evaluation.MOST_ACCURACY_DROP
+    if difference.cosine is not None:
+        return difference.cosine < evaluation.LEAST_COSINE
+    if difference.kl is not None:
+        return difference.kl > evaluation.MOST_KL
+    if difference.top1_agreement is not None:
+        return difference.top1_agreement < evaluation.LEAST_AGREEMENT
+    return difference.sqnr_db is not None and difference.sqnr_db < evaluation.LEAST_SQNR_DB
+
+
+def _is_harmed(model: ModelFigures) -> bool:
+    return isinstance(model, ComparedModel) and model.outputs is not None and _loses_too_much(model.outputs)
+
+
+def _speeds(models: Sequence[ModelFigures]) -> list[_Speeds]:
+    """Each setting that all were measured in, and then the estimate."""
+    by_setting = [{each.setting: each.median_ms for each in model.measurements} for model in models]
+    found = [
+        _Speeds(f"{each.label} ({runtime_text(each)})", True, [medians[each.setting] for medians in by_setting])
+        for each in models[0].measurements
+        if all(each.setting in medians for medians in by_setting)
+    ]
+    estimates = [
+        each.estimated_latency_ms if each.complete and not each.support.holds_back else None for each in models
+    ]
+    return [*found, _Speeds(models[0].device.removeprefix("NVIDIA "), False, estimates)]
+
+
+def _best(models: Sequence[ModelFigures], costs: Sequence[float | None]) -> int | None:
+    """The place of the cheapest that keeps its quality. That is the base, unless another is clearly cheaper."""
+    known = {place: cost for place, cost in enumerate(costs) if cost is not None and not _is_harmed(models[place])}
+    if not known:
+        return None
+    cheapest = min(known, key=known.__getitem__)
+    return 0 if 0 in known and known[cheapest] > _LEAST_SAVING * known[0] else cheapest
+
+
+def advice(comparison: Comparison) -> list[Advice]:
+    """The variant for the smallest file, for speed on each machine, and for the original's results."""
+    models = [comparison.base, *comparison.others]
+    found = []
+    if smallest := _best(models, [model.size_bytes for model in models]):
+        sizes = f"{units.size(models[smallest].size_bytes)} against {units.size(models[0].size_bytes)}"
+        found.append(Advice(smallest, "the smallest file", sizes))
+    for speeds in _speeds(models):
+        fastest = _best(models, speeds.milliseconds)
+        if fastest is not None:
+            time = units.duration(speeds.milliseconds[fastest])
+            source = "measured" if speeds.is_measured else "estimated"
+            found.append(Advice(fastest, f"speed on {speeds.where}", f"{time}, {source}"))
+    return [*found, Advice(0, "the original results", "")]
+
+
+def choice_table(comparison: Comparison, names: Sequence[Cell]) -> Table:
+    """A row for each model, under these names."""
+    models = [comparison.base, *comparison.others]
+    speeds = _speeds(models)[0]
+    rows = []
+    for name, model, milliseconds in zip(names, models, speeds.milliseconds, strict=True):
+        latency = units.duration(milliseconds) if milliseconds else "–"
+        size = Cell(units.size(model.size_bytes), note=units.precision_name(model.precision))
+        rows.append([name, size, latency, _quality(model)])
+    latency_heading = ">Measured" if speeds.is_measured else ">Estimate"
+    return table(["Variant", ">Size", latency_heading, ">Quality"], rows)
+
+
+def choice_notes(comparison: Comparison) -> list[str]:
+    """What the table's latencies hold for, and what the advice could not weigh."""
+    speeds = _speeds([comparison.base, *comparison.others])[0]
+    notes = [f"Latencies are for {speeds.where}."]
+    if not all(other.outputs for other in comparison.others):
+        notes.append("A variant whose quality was not measured may be broken: name samples in the sidecar to find out.")
+    return notes
+
+
+def _quality(model: ModelFigures) -> Cell:
+    if not isinstance(model, ComparedModel):
+        return Cell("the original") if model.accuracy is None else Cell(units.percent(model.accuracy), note="accuracy")
+    if model.outputs is None:
+        return Cell("not measured")
+    cell = quality_cell(model.outputs)
+    return Cell(cell.text, note=f"{cell.note}: not advised", tone="warning") if _is_harmed(model) else cell
