@@ -1,6 +1,7 @@
 """Works out what a site shows of a model, and of a model with its variants. Only workers import this."""
 
 from collections import Counter
+from typing import Any
 
 from autodoc_gen.catalog.stages import Analysed, Findings, Group, Measured, TrialData
 from autodoc_gen.devices.table import shown_devices
@@ -17,7 +18,7 @@ from autodoc_gen.pipeline.calling import calling_of
 from autodoc_gen.pipeline.page_data import for_card
 from autodoc_gen.quantization.describe import profile
 from autodoc_gen.render.tables.measurements import runtime_text
-from autodoc_gen.render.variants import GroupMember, VariantGroup, histograms
+from autodoc_gen.render.variants import GroupMember, VariantGroup, estimates_ms, histograms
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.entries import Interface, VersionChange
 from autodoc_gen.report.evaluation import Evaluation
@@ -136,12 +137,15 @@ def variant_group(group: Group) -> VariantGroup:
     file = next(filter(None, usable), None)
     comparison = compare(base, others, read_samples(file, base.analysis.model) if file else None)
 
-    listing = group.base.listing
-    members = [GroupMember(slug=listing.slug, title=listing.title, histograms=histograms(site_data[0]))]
+    def described(model: Measured, data: SiteData, layers: dict[str, Any]) -> GroupMember:
+        listing = model.listing
+        return GroupMember(slug=listing.slug, title=listing.title, histograms=layers, estimates_ms=estimates_ms(data))
+
+    members = [described(group.base, site_data[0], histograms(site_data[0]))]
     for variant, data, compared in zip(group.variants, site_data[1:], comparison.others, strict=True):
         base_names = {layer.other_name: layer.name for layer in compared.layers}
         renamed = {base_names[name]: found for name, found in histograms(data).items() if name in base_names}
-        members.append(GroupMember(slug=variant.listing.slug, title=variant.listing.title, histograms=renamed))
+        members.append(described(variant, data, renamed))
     return VariantGroup(members=members, comparison=comparison)
 
 

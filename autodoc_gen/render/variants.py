@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.report.comparison import Comparison
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.record import Record
@@ -14,6 +15,8 @@ class GroupMember(Record):
     title: str
     histograms: dict[str, Any]
     """Each layer's range and histogram, under the name that the layer has in the base."""
+    estimates_ms: dict[str, float | None]
+    """By device: the card's first, and its first CPU. None where there is no whole estimate."""
 
 
 class VariantGroup(Record):
@@ -49,3 +52,15 @@ def histograms(data: SiteData) -> dict[str, Any]:
     """Each layer's least weight, greatest weight and histogram, as the layer picker reads them."""
     ranges = {layer.name: layer.weight_range for layer in data.report.quantization.layers}
     return {name: [*(ranges[name] or ()), profile.histogram] for name, profile in data.weights.items()}
+
+
+def estimates_ms(data: SiteData) -> dict[str, float | None]:
+    """On a CPU, variants often rank otherwise than on a GPU, so one of each is given."""
+    cpus = {runs.device.id for runs in data.hardware.devices if runs.device.group == DEVICE_CLASSES["cpu"].title}
+    first, *others = data.report.hardware_comparison
+    on_cpus = [] if first.device in cpus else [each for each in others if each.device in cpus]
+    found = {}
+    for each in (first, *on_cpus[:1]):
+        holds = each.complete and each.fits_in_vram is not False and not each.support.holds_back
+        found[each.device_name.removeprefix("NVIDIA ")] = each.estimated_latency_ms if holds else None
+    return found

@@ -25,7 +25,8 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        # Back then loads a page afresh, as it often does for readers.
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-back-forward-cache"])
 
 
 class _Quiet(http.server.SimpleHTTPRequestHandler):

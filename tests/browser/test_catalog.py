@@ -1,5 +1,9 @@
 """The catalog page of the example site."""
 
+import json
+
+import pytest
+
 ROWS = "[data-catalog] tbody tr:visible"
 
 
@@ -34,3 +38,40 @@ def test_task_and_quality_narrow_the_list(page, expect):
     page.get_by_label("Quality from").fill("98")
     expect(page.locator(ROWS)).to_have_count(1)
     expect(page.locator(ROWS)).to_contain_text("ResNet-8")
+
+
+def test_what_fits_on_a_device_has_that_devices_latencies(page, expect):
+    page.goto("models/")
+    page.get_by_label("Fits on").select_option(label="Jetson Orin Nano 8GB")
+    expect(page.get_by_label("Estimate on")).to_have_value("jetson-orin-nano-8gb")
+    page.get_by_label("Estimate on").select_option(label="T4")
+    expect(page.get_by_label("Fits on")).to_have_value("t4")
+
+
+def test_size_and_latency_are_in_sight_on_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("models/")
+    for label in ("Size", "Estimate"):
+        box = page.locator(f"{ROWS} [data-label={label}]").first.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 390
+
+
+@pytest.mark.parametrize(
+    ("query", "card"),
+    [
+        ("resnet8_int8", "resnet8_int8"),
+        ("autoencoder", "digit_autoencoder"),
+        ("QLinearConv", "resnet8_uint8"),
+        ("Softmax", "digit_decoder"),
+    ],
+)
+def test_the_sites_search_finds_file_names_and_operators(page, expect, query, card):
+    page.goto("")
+    page.get_by_role("textbox", name="Search").press_sequentially(query)
+    expect(page.locator(f".md-search-result a[href*='models/{card}']").first).to_be_attached()
+
+
+def test_the_search_index_has_no_lists_of_choices(site_folder):
+    index = json.loads((site_folder / "search/search_index.json").read_text())
+    of_models = [page["text"] for page in index["docs"] if page["location"].startswith("models/")]
+    assert of_models and not any("RTX 3090" in text for text in of_models)

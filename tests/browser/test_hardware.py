@@ -1,42 +1,45 @@
-import json
-
 from nets import Net, mlp
+from pytest import approx
 from sites import Project
 
+from autodoc_gen import inspect_model
+from autodoc_gen.devices.table import shown_devices
 
-def test_the_selectors_change_every_device(page, expect, site_folder):
-    page.goto("models/resnet8/hardware/")
-    rows = page.locator("[data-hardware] tbody tr")
-    expect(rows).to_have_count(37 + 1)
+ROWS = "[data-hardware] tbody tr"
+
+
+def test_the_selectors_change_the_chart_and_every_device(page, expect, examples):
+    page.goto("models/digit_decoder/hardware/")
+    in_chart = page.locator(".ad-range", has_text="T4").locator(".ad-value")
+    expect(in_chart).to_be_in_viewport()
+    expect(page.locator(".ad-ranges strong")).to_contain_text(["Measured", "Data centre", "Consumer", "Jetson", "CPU"])
+    expect(page.locator(ROWS).first).to_be_hidden()
+    page.get_by_text("Every device, with").click()
+    expect(page.locator(ROWS)).to_have_count(len(shown_devices({})))
+
     page.get_by_label("Filter devices").fill("t4")
-    cells = rows.first.locator("td")
-    expect(cells.first).to_contain_text("T4")
-
-    def number(column):
-        return float(cells.nth(column).get_attribute("data-sort"))
-
-    reported = json.loads((site_folder / "models/resnet8/report.json").read_text())["hardware_comparison"]
-    alone = number(2)
-    assert alone == next(each["estimated_latency_ms"] for each in reported if each["device"] == "t4")
-    page.locator("[name=batch]").select_option(label="256")
-    batched = number(2)
-    assert alone < batched < 256 * alone and number(3) == 1000 * 256 / batched
-    page.locator("[name=precision]").select_option("bf16")
+    page.get_by_label("Batch").select_option("256")
+    page.get_by_label("Precision").select_option("bf16")
+    cells = page.locator(ROWS).first.locator("td")
     expect(cells.nth(1)).to_have_text("fp16 *")
-    assert number(2) < batched
+    expect(page.locator(".ad-measured")).to_have_count(0)  # nothing was measured at that batch
+    command = inspect_model(examples / "digit_decoder.onnx", hardware="t4", precision="bf16", batch_size=256)
+    estimate = command.hardware_estimates
+    assert float(cells.nth(2).get_attribute("data-sort")) == approx(estimate.estimated_latency_ms, rel=1e-3)
+    assert float(cells.nth(5).get_attribute("data-sort")) == approx(estimate.vram.model_bytes, rel=1e-3)
+    assert float(in_chart.inner_text().removesuffix(" ms")) == approx(estimate.estimated_latency_ms, rel=6e-3)
 
 
 def test_the_order_outlasts_a_change_of_batch(page, expect):
-    page.goto("models/digit_decoder/hardware/")
+    page.goto("models/digit_decoder/hardware/?all-devices=open")
     page.locator("[data-hardware]").get_by_role("button", name="Latency").click()
-    page.locator("[name=batch]").select_option(label="64")
-    cells = page.locator("[data-hardware] td:nth-child(3)")
-    latencies = cells.evaluate_all("cells => cells.map(cell => +cell.dataset.sort)")
-    assert len(latencies) == 38 and latencies == sorted(latencies)
+    page.get_by_label("Batch").select_option("64")
+    latencies = page.locator(f"{ROWS} td:nth-child(3)").evaluate_all("cells => cells.map(cell => +cell.dataset.sort)")
+    assert len(latencies) > 40 and latencies == sorted(latencies)
     expect(page.get_by_text("to the first token")).to_be_visible()
 
 
-def test_the_catalog_filters_by_fit_and_sorts_by_latency(page, expect, tmp_path):
+def test_what_does_not_fit_and_a_fixed_batch_are_said(page, expect, tmp_path):
     project = Project(tmp_path, hardware=["a100", "jetson-nano-2gb"])
     wide = Net()
     project.write("models/a_wide.onnx", wide.model(wide.Relu(wide.input("x", [1, 500_000_000]))))  # 2 GB in, 2 out
@@ -45,10 +48,16 @@ def test_the_catalog_filters_by_fit_and_sorts_by_latency(page, expect, tmp_path)
     project.build()
     page.goto((tmp_path / "site/models/index.html").as_uri())
     rows = page.locator("[data-catalog] tbody tr:visible")
-    page.get_by_role("button", name="Latency").click()
+    page.get_by_role("button", name="Estimate").click()
     expect(rows).to_contain_text(["small", "deep", "wide"], ignore_case=True)
-    page.locator("[name=latency]").select_option(label="Jetson Nano 2GB")
+    page.get_by_label("Estimate on").select_option(label="Jetson Nano 2GB")
     expect(rows.last).to_contain_text("does not fit")
-    page.locator("[name=fits]").select_option(label="Jetson Nano 2GB")
-    expect(rows).to_have_count(2)
+    page.get_by_label("Fits on").select_option(label="Jetson Nano 2GB")
     expect(page.locator("[data-catalog] .ad-count")).to_have_text("2 of 3 models")
+
+    page.goto((tmp_path / "site/models/a_wide/hardware/index.html").as_uri())
+    expect(page.locator(".ad-range", has_text="Jetson Nano 2GB")).to_contain_text("does not fit")
+    caveat = page.get_by_text("The model fixes its batch at 1")
+    expect(caveat).to_be_hidden()
+    page.get_by_label("Batch").select_option("2")
+    expect(caveat).to_be_visible()

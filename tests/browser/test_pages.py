@@ -25,6 +25,7 @@ def test_nodes_sort_filter_and_page(page, expect):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
     assert download.value.path().read_text().count(",Conv,") == 9
+    assert download.value.suggested_filename == "resnet8-nodes.csv"
 
 
 def test_the_graph_zooms_and_pans(page, expect):

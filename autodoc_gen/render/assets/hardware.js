@@ -74,11 +74,11 @@
   function answer(model, all, batch) {
     const running = all.filter((each) => !each.obstacle).sort((a, b) => a.ms - b.ms);
     if (!running.length) return `None of the ${all.length} devices runs it whole at batch ${batch}.`;
-    const on = (each) => `${formats.duration(each.ms)} on ${each.device.name}`;
+    const on = (each) => `${model.complete ? "" : "≥ "}${formats.duration(each.ms)} on ${each.device.name}`;
     const span = running.length > 1 ? `from ${on(running[0])} to ${on(running.at(-1))}` : on(running[0]);
     const others = all.length - running.length;
     const rest = others ? ` ${others} of the ${all.length} devices cannot run it whole.` : "";
-    return `A call at batch ${batch} is estimated to take ${model.complete ? "" : "at least "}${span}.${rest}`;
+    return `A call at batch ${batch} is estimated to take ${span}.${rest}`;
   }
 
   widget("[data-hardware]", async (root) => {

@@ -1,30 +1,30 @@
 """The charts of a comparison."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from autodoc_gen.render.charts.basic import Scale, Series, line_chart
 from autodoc_gen.render.markup.figure import Figure, present
-from autodoc_gen.render.tables.comparison import labels
-from autodoc_gen.report.comparison import Comparison, LayerDifference
+from autodoc_gen.report.comparison import ComparedModel, Comparison, LayerDifference
 
 _LAYER = Scale("layer, in order", "{:g}".format)
 _SQNR = Scale("SQNR in dB; higher is better", "{:g}".format)
 
 
-def comparison_charts(comparison: Comparison) -> list[Figure]:
+def comparison_charts(comparison: Comparison, titles: Sequence[str]) -> list[Figure]:
     """The error of each layer's weights, and of its output where there are samples."""
+    others = list(zip(titles[1:], comparison.others, strict=True))
     outputs_title = "Layer outputs on the samples: each has all the error from before it"
     return present(
-        _by_layer(comparison, "weight-error", "Weights against the base's", lambda layer: layer.sqnr_db),
-        _by_layer(comparison, "activation-error", outputs_title, lambda layer: layer.activation_sqnr_db),
+        _by_layer(others, "weight-error", "Weights against the base's", lambda layer: layer.sqnr_db),
+        _by_layer(others, "activation-error", outputs_title, lambda layer: layer.activation_sqnr_db),
     )
 
 
 def _by_layer(
-    comparison: Comparison, name: str, title: str, sqnr_of: Callable[[LayerDifference], float | None]
+    others: list[tuple[str, ComparedModel]], name: str, title: str, sqnr_of: Callable[[LayerDifference], float | None]
 ) -> Figure | None:
     series = []
-    for label, other in zip(labels(comparison)[1:], comparison.others, strict=True):
+    for label, other in others:
         sqnrs = enumerate(map(sqnr_of, other.layers), 1)
         if points := [(number, sqnr) for number, sqnr in sqnrs if sqnr is not None]:
             series.append(Series.of(label, points))

@@ -59,7 +59,9 @@ def catalog_pages(
 
 
 def _choices(values: set[str | None]) -> list[tuple[str, str]]:
-    return [(value, value) for value in sorted(filter(None, values))]
+    """Apache-2.0 and the hub's apache-2.0 are one choice."""
+    spellings = {value.lower(): value for value in sorted(filter(None, values), reverse=True)}
+    return sorted(spellings.items())
 
 
 def error_page(listing: Listing, message: str, site: Site) -> Files:

@@ -27,12 +27,12 @@ def choice(given: SectionInput) -> Content | None:
     """Which variant to take for what."""
     if not given.variants or not given.links:
         return None
-    compared = given.variants.comparison
-    names = [Cell(member.title, link=given.links.model(member.slug)) for member in given.variants.members]
+    group = given.variants
+    names = [Cell(member.title, link=given.links.model(member.slug)) for member in group.members]
     reasons = defaultdict(list)
-    for each in advice(compared):
+    for each in advice(group):
         reasons[names[each.place]].append(each)
-    return Content({"reasons": reasons, "table": choice_table(compared, names), "notes": choice_notes(compared)})
+    return Content({"reasons": reasons, "table": choice_table(group, names), "notes": choice_notes(group)})
 
 
 def comparison(given: SectionInput) -> Content | None:
@@ -45,7 +45,7 @@ def comparison(given: SectionInput) -> Content | None:
         "held_for": compared_shapes(compared),
         "how": measuring_note(compared),
     }
-    return Content(context, comparison_charts(compared), {"comparison.json": compared.to_json()})
+    return Content(context, comparison_charts(compared, given.variants.titles), {"comparison.json": compared.to_json()})
 
 
 def differences(given: SectionInput) -> Content | None:

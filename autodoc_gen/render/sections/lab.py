@@ -20,8 +20,8 @@ def formats(given: SectionInput) -> Content | None:
     if lab.sampled_share < 1:
         share = units.percent(lab.sampled_share)
         notes.insert(0, f"These figures come from a seeded sample of {share} of the weights.")
-    size_now = given.report.metadata.total_bytes
-    context = {"lead": savings_sentence(lab, size_now), "formats": practical_table(lab, size_now), "notes": notes}
+    report = given.report
+    context = {"lead": savings_sentence(lab, report), "formats": practical_table(lab, report), "notes": notes}
     return Content(context)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from autodoc_gen.render.markup.table import Cell, number
 from autodoc_gen.render.markup.text import shorten_sentence
 from autodoc_gen.render.site import Site
-from autodoc_gen.render.tables.entries import file_label, metric_cell, total, total_cell
+from autodoc_gen.render.tables.entries import file_label, macs_cell, metric_cell, total, total_cell
 from autodoc_gen.render.tables.model import ARCHITECTURES
 from autodoc_gen.report import units
 from autodoc_gen.report.catalog import CatalogModel
@@ -87,18 +87,16 @@ def _row(name: Cell, entry: CatalogEntry, files: Sequence[CatalogModel], devices
         "Task": Cell(task or kind or "–", note=kind if task else ""),
         "Licence": Cell(licence or "–"),
     }
-    data = {"words": " ".join(words).lower(), "task": task, "licence": licence}
+    data = {"words": " ".join(words).lower(), "task": task.lower(), "licence": licence.lower()}
     if first.error:
         return Row(cells | {"Signals": _UNREADABLE}, data)
 
     macs = total(files, "macs", "complete")
-    first_shape = next(iter(first.input_shapes.values()), None)
-    held_for = f"at {units.shape(first_shape)}" if first_shape else ""
     latencies = [_latency(files, device) for device in devices]
     cells |= {
         "Quality": metric_cell(first.metrics),
         "Parameters": total_cell(total(files, "params", "params_complete")),
-        "MACs": replace(total_cell(macs), note=held_for if len(files) == 1 else "a call of each part"),
+        "MACs": macs_cell(files),
         "Size": replace(total_cell(total(files, "size_bytes"), units.size), note=precision_name(first.precision)),
         "Measured": _measured_cell(files),
         "Estimate": Cell(latencies[0])

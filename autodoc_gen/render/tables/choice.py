@@ -6,8 +6,9 @@ from typing import NamedTuple
 from autodoc_gen.render.markup.table import Cell, Table, table
 from autodoc_gen.render.tables.evaluation import quality_cell
 from autodoc_gen.render.tables.measurements import runtime_text
+from autodoc_gen.render.variants import VariantGroup
 from autodoc_gen.report import evaluation, units
-from autodoc_gen.report.comparison import ComparedModel, Comparison, ModelFigures
+from autodoc_gen.report.comparison import ComparedModel, ModelFigures
 from autodoc_gen.report.evaluation import OutputDifference
 
 _LEAST_SAVING = 0.95
@@ -50,18 +51,24 @@ def _is_harmed(model: ModelFigures) -> bool:
     return isinstance(model, ComparedModel) and model.outputs is not None and _loses_too_much(model.outputs)
 
 
-def _speeds(models: Sequence[ModelFigures]) -> list[_Speeds]:
-    """Each setting that all were measured in, and then the estimate."""
+def _models(group: VariantGroup) -> list[ModelFigures]:
+    return [group.comparison.base, *group.comparison.others]
+
+
+def _speeds(group: VariantGroup) -> list[_Speeds]:
+    """Each setting that all were measured in. Without one, the estimates: first on the device that runs the most."""
+    models = _models(group)
     by_setting = [{each.setting: each.median_ms for each in model.measurements} for model in models]
-    found = [
+    measured = [
         _Speeds(f"{each.label} ({runtime_text(each)})", True, [medians[each.setting] for medians in by_setting])
         for each in models[0].measurements
         if all(each.setting in medians for medians in by_setting)
     ]
-    estimates = [
-        each.estimated_latency_ms if each.complete and not each.support.holds_back else None for each in models
+    estimated = [
+        _Speeds(device, False, [member.estimates_ms[device] for member in group.members])
+        for device in group.base.estimates_ms
     ]
-    return [*found, _Speeds(models[0].device.removeprefix("NVIDIA "), False, estimates)]
+    return measured or sorted(estimated, key=lambda speeds: speeds.milliseconds.count(None))
 
 
 def _best(models: Sequence[ModelFigures], costs: Sequence[float | None]) -> int | None:
@@ -73,14 +80,14 @@ def _best(models: Sequence[ModelFigures], costs: Sequence[float | None]) -> int 
     return 0 if 0 in known and known[cheapest] > _LEAST_SAVING * known[0] else cheapest
 
 
-def advice(comparison: Comparison) -> list[Advice]:
+def advice(group: VariantGroup) -> list[Advice]:
     """The variant for the smallest file, for speed on each machine, and for the original's results."""
-    models = [comparison.base, *comparison.others]
+    models = _models(group)
     found = []
     if smallest := _best(models, [model.size_bytes for model in models]):
         sizes = f"{units.size(models[smallest].size_bytes)} against {units.size(models[0].size_bytes)}"
         found.append(Advice(smallest, "the smallest file", sizes))
-    for speeds in _speeds(models):
+    for speeds in _speeds(group):
         fastest = _best(models, speeds.milliseconds)
         if fastest is not None:
             time = units.duration(speeds.milliseconds[fastest])
@@ -89,10 +96,10 @@ def advice(comparison: Comparison) -> list[Advice]:
     return [*found, Advice(0, "the original results", "")]
 
 
-def choice_table(comparison: Comparison, names: Sequence[Cell]) -> Table:
+def choice_table(group: VariantGroup, names: Sequence[Cell]) -> Table:
     """A row for each model, under these names."""
-    models = [comparison.base, *comparison.others]
-    speeds = _speeds(models)[0]
+    models = _models(group)
+    speeds = _speeds(group)[0]
     rows = []
     for name, model, milliseconds in zip(names, models, speeds.milliseconds, strict=True):
         latency = units.duration(milliseconds) if milliseconds else "–"
@@ -102,11 +109,11 @@ def choice_table(comparison: Comparison, names: Sequence[Cell]) -> Table:
     return table(["Variant", ">Size", latency_heading, ">Quality"], rows)
 
 
-def choice_notes(comparison: Comparison) -> list[str]:
+def choice_notes(group: VariantGroup) -> list[str]:
     """What the table's latencies hold for, and what the advice could not weigh."""
-    speeds = _speeds([comparison.base, *comparison.others])[0]
+    speeds = _speeds(group)[0]
     notes = [f"Latencies are for {speeds.where}."]
-    if not all(other.outputs for other in comparison.others):
+    if not all(other.outputs for other in group.comparison.others):
         notes.append("A variant whose quality was not measured may be broken: name samples in the sidecar to find out.")
     return notes
 

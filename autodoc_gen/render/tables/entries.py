@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from autodoc_gen.errors import some
@@ -130,6 +131,14 @@ def _connections(giver: Interface, taker: Interface, is_same_part: bool) -> Iter
         yield output.name + more, port.name + more, units.shape(output.shape)
 
 
+def macs_cell(files: Sequence[CatalogModel]) -> Cell:
+    """The MACs of files that are used together, with what they hold for."""
+    first_shape = next(iter(files[0].input_shapes.values()), None) if files else None
+    held_for = f"at {units.shape(first_shape)}" if first_shape else ""
+    note = "a call of each part" if len(files) > 1 else held_for
+    return replace(total_cell(total(files, "macs", "complete")), note=note)
+
+
 def history_table(
     by_version: Mapping[str | None, Sequence[CatalogModel]], link: Link, device: tuple[str, str]
 ) -> Table:
@@ -147,7 +156,7 @@ def history_table(
                 name,
                 total_cell(total(needed, "size_bytes"), units.size),
                 total_cell(total(needed, "params", "params_complete")),
-                total_cell(total(needed, "macs", "complete")),
+                macs_cell(needed),
                 total_cell(latency, units.duration) if runs else "–",
                 metric_cell(needed[0].metrics if needed else []),
             ]
@@ -157,7 +166,9 @@ def history_table(
 
 def change_sentences(change: VersionChange) -> list[str]:
     """What a version changed, with what breaks its callers first."""
-    found = list(change.interface_changes)
+    found = change.interface_changes[:_MOST_NAMES]
+    if unlisted := change.interface_changes[_MOST_NAMES:]:
+        found.append(f"{len(unlisted)} more inputs and outputs differ.")
     for domain, (before, after) in change.opset_changes.items():
         found.append(f"The opset of {domain} went from {before or 'none'} to {after or 'none'}.")
     if change.added_layers:
