@@ -21,7 +21,8 @@ from regions import DOCS, fill
 
 from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.hardware.profile import FILE, AcceleratorProfile, CostProfile, CpuProfile
-from autodoc_gen.render.charts import basic as charts
+from autodoc_gen.render.charts.axes import Plot, Scale, Span
+from autodoc_gen.render.charts.canvas import Style
 from autodoc_gen.render.markup import palette
 from autodoc_gen.report import units
 
@@ -96,17 +97,19 @@ def fit_cpus(graphs: Graphs) -> Result:
 def plot(rows: list[Row], missed: np.ndarray) -> str:
     measured = np.array([row.milliseconds for row in rows])
     classes = [each for each in DEVICE_CLASSES.values() if any(row.device.device_class is each for row in rows)]
-    with charts.canvas(4.6, 6.4, left=0.95, top=0.35) as chart:
-        ends = np.array([measured.min() / 2, measured.max() * 2])
-        chart.axes.fill_between(ends, ends / 2, ends * 2, color=palette.LINE, alpha=0.15, linewidth=0)
-        chart.axes.plot(ends, ends, color=palette.LINE, linewidth=1)
-        for index, device_class in enumerate(classes):
-            own = np.array([row.device.device_class is device_class for row in rows])
-            style = {"color": palette.SERIES[index], "markersize": 4, "alpha": 0.8, "label": device_class.title}
-            chart.axes.plot(measured[own], (measured * np.exp(missed))[own], "osD^v"[index], **style)
-        charts.set_scales(chart.axes, *(charts.Scale(name, units.duration, True) for name in ("measured", "estimated")))
-        charts.legend(chart.axes, 4)
-        return chart.svg()
+    estimated = measured * np.exp(missed)
+    low = min(measured.min(), estimated.min()) / 2
+    high = max(measured.max(), estimated.max()) * 2
+    x, y = (Span(Scale(name, units.duration, True), low / 2, high * 2) for name in ("measured", "estimated"))
+    legend = [(device_class.title, Style.nth(index)) for index, device_class in enumerate(classes)]
+    chart = Plot(x, y, 610, 360, legend)
+    within_twice = [(low, low / 2), (high, high / 2), (high, high * 2), (low, low * 2)]
+    chart.canvas.area([chart.at(*corner) for corner in within_twice], palette.LINE, opacity=0.15)
+    chart.canvas.lines([[chart.at(low, low), chart.at(high, high)]], palette.LINE)
+    for device_class, (_, style) in zip(classes, legend, strict=True):
+        own = np.array([row.device.device_class is device_class for row in rows])
+        chart.canvas.markers(map(chart.at, measured[own], estimated[own]), style, scale=0.7, opacity=0.8)
+    return chart.canvas.svg()
 
 
 def main() -> None:

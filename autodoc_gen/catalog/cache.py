@@ -19,7 +19,7 @@ _OUR_FILE = re.compile(r"[0-9a-f]{64}\.zip|\.[0-9a-f]{32}\.tmp")
 _DIGESTS_KEY = "0" * 64
 _ABANDONED_SECONDS = 3600
 """A scratch file that is older than this is no longer being written by another build."""
-_LIBRARIES = ("onnx", "onnxruntime", "matplotlib", "pygraphviz")
+_LIBRARIES = ("onnx", "onnxruntime", "pygraphviz")
 
 
 class Stamp(NamedTuple):

@@ -1,7 +1,7 @@
 """The work that a build hands to its workers.
 
 A job is its arguments, and `run` does it in the worker. Each imports what it needs there, so that the build's own
-process never imports onnx or matplotlib.
+process never imports onnx or NumPy.
 """
 
 from dataclasses import dataclass

@@ -49,7 +49,7 @@ def test_a_fresh_checkout_with_a_restored_cache_is_warm(project, built, monkeypa
 def test_a_warm_build_imports_nothing_heavy_and_opens_no_model(project):
     project.generate()
     watch = "import sys; sys.addaudithook(lambda e, a: e == 'open' and str(a[0]).endswith('.onnx') and sys.exit(1))"
-    after = "assert not {'onnx', 'matplotlib', 'numpy', 'onnxruntime'} & set(sys.modules)"
+    after = "assert not {'onnx', 'numpy', 'onnxruntime'} & set(sys.modules)"
     project.write("gen.py", f"{watch}\nfrom autodoc_gen.hook import generate\ngenerate()\n{after}\n")
     assert "Analysing" not in project.build("--strict")
 
@@ -59,7 +59,7 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-X", "importtime", "-m", "autodoc_gen", "--help"], capture_output=True, text=True
     )
     imported = {line.rpartition("|")[2].strip() for line in timed.stderr.splitlines()}
-    assert "Usage" in timed.stdout and not imported & {"onnx", "numpy", "pydantic", "rich", "matplotlib", "mkdocs"}
+    assert "Usage" in timed.stdout and not imported & {"onnx", "numpy", "pydantic", "rich", "mkdocs"}
 
 
 def test_a_damaged_cache_is_made_again_to_the_same_bytes(project, built):

@@ -1,10 +1,7 @@
 """The charts of the hardware page."""
 
-from collections import defaultdict
-
-import numpy as np
-
-from autodoc_gen.render.charts.basic import Scale, Series, canvas, legend, line_chart, set_scales
+from autodoc_gen.render.charts.basic import WIDTH, Point, Scale, Series, line_chart, scatter_chart, short_label
+from autodoc_gen.render.charts.canvas import Style
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import Figure, present
 from autodoc_gen.report import units
@@ -12,12 +9,13 @@ from autodoc_gen.report.hardware import DeviceRuns, HardwareDetail
 from autodoc_gen.report.report import Report
 
 _MOST_DEVICES = 8
+_NAMED_KERNELS = 3
 _KERNEL_STYLES = {
-    "convolution": ("o", palette.FAMILY["convolution"]),
-    "depthwise": ("s", palette.FAMILY["elementwise"]),
-    "matrix": ("D", palette.FAMILY["matrix"]),
-    "attention": ("^", palette.FAMILY["attention"]),
-    "other": ("v", palette.FAMILY["movement"]),
+    "convolution": Style(palette.FAMILY["convolution"], marker=0),
+    "depthwise": Style(palette.FAMILY["elementwise"], marker=1),
+    "matrix": Style(palette.FAMILY["matrix"], marker=2),
+    "attention": Style(palette.FAMILY["attention"], marker=3),
+    "other": Style(palette.FAMILY["movement"], marker=4),
 }
 
 
@@ -33,23 +31,16 @@ def _roofline(setting: str, detail: HardwareDetail) -> Figure | None:
     if not kernels:
         return None
     intensities = [kernel.flops / kernel.moved_bytes for kernel in kernels]
-    points_by_kind = defaultdict(set)
-    for kernel, intensity in zip(kernels, intensities, strict=True):
-        flops_per_second = 1e3 * kernel.flops / kernel.milliseconds
-        points_by_kind[kernel.kind].add((intensity, flops_per_second))
     ridge = detail.peak_flops / detail.bandwidth
-    roof_x = np.array([min(ridge, *intensities) / 2, ridge, max(ridge, *intensities) * 4])
-    roof_y = np.minimum(roof_x * detail.bandwidth, detail.peak_flops)
-    with canvas(2.9, top=0.5) as chart:
-        chart.axes.plot(roof_x, roof_y, color=palette.LINE, label="roof")
-        for kind, (marker, colour) in _KERNEL_STYLES.items():
-            if points := sorted(points_by_kind[kind]):
-                x, y = zip(*points, strict=True)
-                chart.axes.plot(x, y, marker, color=colour, markersize=4.5, alpha=0.8, label=kind)
-        x_scale = Scale("FLOPs per byte moved", units.count, log=True)
-        set_scales(chart.axes, x_scale, Scale("FLOP/s", units.count, log=True))
-        legend(chart.axes)
-        svg = chart.svg()
+    roof_x = [min(ridge, *intensities) / 2, ridge, max(ridge, *intensities) * 4]
+    roof = Series("roof", roof_x, [min(x * detail.bandwidth, detail.peak_flops) for x in roof_x])
+    points: dict[tuple[float, float], Point] = {}
+    for kernel in sorted(kernels, key=lambda kernel: -kernel.milliseconds):
+        place = (kernel.flops / kernel.moved_bytes, 1e3 * kernel.flops / kernel.milliseconds)
+        name = short_label(kernel.name, 24) if len(points) < _NAMED_KERNELS else ""
+        points.setdefault(place, Point(name, kernel.kind, *place))
+    x = Scale("FLOPs per byte moved (the slowest kernels are named)", units.count, log=True)
+    svg = scatter_chart(list(points.values()), x, Scale("FLOP/s", units.count, log=True), _KERNEL_STYLES, roof, WIDTH)
     below = sum(intensity < ridge for intensity in intensities)
     alt = f"Roofline: {below} of {len(kernels)} kernels lie left of the ridge at {units.digits(ridge)} FLOPs per byte"
     return Figure("roofline", f"Roofline on {setting}", alt, svg)

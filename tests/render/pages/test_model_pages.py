@@ -1,8 +1,5 @@
 """Pages as lists of sections, and the templates that users may override."""
 
-import subprocess
-import sys
-
 import pytest
 from sites import Project
 
@@ -75,10 +72,3 @@ def test_the_notice_of_absent_weights_is_left_out_wherever_it_stands(report):
     text = alone("notices", report.model_copy(update={"metadata": metadata, "notices": notices})).text()
     assert "Something else went wrong." in text
     assert "w.bin" not in text
-
-
-def test_a_card_without_plots_does_not_import_matplotlib(examples, tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "autodoc_gen", "inspect", examples / "resnet8.onnx"]
-    result = subprocess.run([*command, "--out-md", tmp_path / "card.md"], capture_output=True, text=True, check=True)
-    assert "autodoc_gen.render.sections.registry" in result.stderr
-    assert "matplotlib" not in result.stderr
