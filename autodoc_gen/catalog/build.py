@@ -103,7 +103,10 @@ class _Build:
         base_of = {variant.listing.path: group.base.listing.path for group in groups for variant in group.variants}
         describer = Describer(self.settings, self.cache, {model.listing.path: model for model in measured}, base_of)
         entries = describer.describe(find_entries([found.listing for found in models], base_of))
-        listings = {listing.path: listing for entry in entries for listing in placed_listings(entry)}
+        grouped = {member.listing.path: member for group in groups for member in group.members}
+        steps = [step for entry in entries for step in version_steps(entry, grouped)]
+        changes = {each.slug: each for each in self.pool.map(lambda step: self._version_change(*step), steps) if each}
+        listings = {listing.path: listing for entry in entries for listing in placed_listings(entry, changes)}
         comparisons = self.pool.map(self._compare, groups)
         summaries = self._summarise(member for group in groups for member in group.members)
         to_render = [
@@ -301,12 +304,12 @@ class _Build:
     ) -> Files:
         paths = [member.listing.path for member in entry.bases(entry.versions[0]).values()]
         bases = [models[path] for path in paths if path in models]
-        changes = [self._version_change(*step) for step in version_steps(entry, models)]
+        places = [later.listing.entry for _, later, _ in version_steps(entry, models)]
         data = EntryData(
             entry=row,
             rows=rows,
             interfaces={base.listing.slug: base.findings.interface for base in bases},
-            changes=list(filter(None, changes)),
+            changes=[place.change for place in places if place and place.change],
             device=next(iter(self._devices.items())),
         )
         lead = bases[0] if bases else None

@@ -6,14 +6,22 @@ from collections.abc import Iterator, Mapping
 from autodoc_gen.catalog.entries import Entry
 from autodoc_gen.catalog.stages import Measured
 from autodoc_gen.render.site import EntryPlace, Listing
+from autodoc_gen.report.entries import VersionChange
 
 
-def placed_listings(entry: Entry) -> Iterator[Listing]:
-    """The listing of each file of an entry, with its place in it if there are several."""
+def placed_listings(entry: Entry, changes: Mapping[str, VersionChange]) -> Iterator[Listing]:
+    """The listing of each file of an entry, with its place in it if there are several. `changes` go by slug."""
     latest = entry.versions[0]
     for member in entry.members:
         newer = latest if member.version != latest else None
-        place = EntryPlace(title=entry.title, slug=entry.slug, part=member.part, version=member.version, newer=newer)
+        place = EntryPlace(
+            title=entry.title,
+            slug=entry.slug,
+            part=member.part,
+            version=member.version,
+            newer=newer,
+            change=changes.get(member.listing.slug),
+        )
         yield member.listing.model_copy(update={"entry": place}) if len(entry.members) > 1 else member.listing
 
 

@@ -3,10 +3,13 @@
 from collections import Counter
 from typing import Any
 
+from autodoc_gen.analysis.diagram.wiring import wiring
 from autodoc_gen.catalog.stages import Analysed, Findings, Group, Measured, TrialData
+from autodoc_gen.compatibility.support import held_back
 from autodoc_gen.devices.table import shown_devices
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.compare.comparison import Side, compare
+from autodoc_gen.evaluation.compare.versions import later_changes
 from autodoc_gen.evaluation.deployed import evaluate
 from autodoc_gen.evaluation.labels import BadLabels
 from autodoc_gen.evaluation.simulation.lab import survey_formats
@@ -55,6 +58,8 @@ def for_site(analysis: Analysis) -> SiteData:
     profiles = {layer.record.name: profile(layer) for layer in analysis.decoded_layers}
     return SiteData(
         **dict(for_card(analysis)),
+        wiring=wiring(analysis.view, analysis.binding),
+        held_back=held_back(analysis.needs),
         weights={name: found for name, found in profiles.items() if found},
         hardware=survey(analysis.workload, chosen[0], devices.values(), analysis.options.precision, analysis.runtimes),
     )
@@ -161,6 +166,7 @@ def version_change(earlier: Measured, later: Measured, since: str) -> VersionCha
         slug=later.listing.slug,
         since=since,
         changed_layers=compared.changed_layers,
+        nodes=later_changes(before.analysis.view, after.analysis.view, compared),
         added_layers=[name for name in compared.only_in_other if name not in compared.only_in_base],
         removed_layers=[name for name in compared.only_in_base if name not in compared.only_in_other],
         operator_changes=compared.operator_changes,

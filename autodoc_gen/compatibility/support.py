@@ -1,7 +1,7 @@
 """Each runtime's verdict on a model, with its reasons and its remedy."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 from autodoc_gen.compatibility.causes import Cause, file_causes, node_causes
@@ -10,7 +10,7 @@ from autodoc_gen.compatibility.placement import OPEN_SHAPE, Placement, Placer
 from autodoc_gen.compatibility.table import FLOAT_VARIANT, Runtime, runtimes
 from autodoc_gen.errors import some
 from autodoc_gen.graph.model import Node
-from autodoc_gen.report.runtimes import Obstacle, RuntimeSupport
+from autodoc_gen.report.runtimes import HeldBack, Obstacle, RuntimeSupport
 
 _EXAMPLES = 3
 _NAMED_OPERATORS = 4
@@ -19,14 +19,35 @@ _EFFECTS = {"refused": "Refused", "falls back": "Left to the CPU", "unknown": "N
 
 def runtime_support(needs: Needs) -> list[RuntimeSupport]:
     """One entry for each runtime."""
-    causes = {name: node_causes(needs, runtime) for name, runtime in runtimes().items()}
     found = []
-    for name, runtime in runtimes().items():
-        placer = Placer(needs, runtime, file_causes(needs, runtime) + _damage(needs), causes[name], causes["cpu"])
+    for placer in _placers(needs):
+        runtime = placer.runtime
         placement = placer.place(fixed=False)
         shapes_matter = needs.open_inputs and (runtime.needs_fixed_shapes or needs.view.taken)
         found.append(_describe(needs, runtime, placement, placer.place(fixed=True) if shapes_matter else placement))
     return found
+
+
+def held_back(needs: Needs) -> dict[str, list[HeldBack]]:
+    """The nodes that each runtime does not take, by its id. Those that stop it from loading come first."""
+    found = {}
+    for placer in _placers(needs):
+        placement = placer.place(fixed=False)
+        groups = defaultdict(list)
+        for effect, causes in (("refused", placement.refused), ("falls back", placement.fallen)):
+            for node, cause in causes.items():
+                groups[cause.text, effect if cause.sure else "unknown"].append(node.name)
+        found[placer.runtime.id] = [
+            HeldBack.model_validate({"cause": cause, "effect": effect, "nodes": nodes})
+            for (cause, effect), nodes in groups.items()
+        ]
+    return found
+
+
+def _placers(needs: Needs) -> Iterator[Placer]:
+    causes = {name: node_causes(needs, runtime) for name, runtime in runtimes().items()}
+    for name, runtime in runtimes().items():
+        yield Placer(needs, runtime, file_causes(needs, runtime) + _damage(needs), causes[name], causes["cpu"])
 
 
 def _damage(needs: Needs) -> list[Cause]:

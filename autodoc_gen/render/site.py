@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.config.written.facts import Background
 from autodoc_gen.report.calling import Download
+from autodoc_gen.report.entries import VersionChange
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.metrics import Metric, canonical_name, measured_metrics
 from autodoc_gen.report.privacy import redact
@@ -89,6 +90,8 @@ class EntryPlace(Record):
     version: str | None
     newer: str | None
     """The latest version, if this is not it."""
+    change: VersionChange | None = None
+    """From its counterpart in the version before."""
 
 
 class Listing(Record):
@@ -132,6 +135,6 @@ def assets() -> Files:
     others = sorted(path.name for path in ASSETS.glob("*.js") if path.name not in _FIRST_SCRIPTS)
     names = [*_FIRST_SCRIPTS, *others]
     return {
-        STYLE_SHEET: (ASSETS / "autodoc.css").read_text(encoding="utf-8"),
+        STYLE_SHEET: "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in ("autodoc.css", "graph.css")),
         SCRIPT: "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in names),
     }

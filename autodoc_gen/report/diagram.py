@@ -1,5 +1,6 @@
 """Pictures of a model's graph, before layout."""
 
+from collections.abc import Container
 from typing import Literal
 
 from autodoc_gen.report.families import Family
@@ -27,6 +28,10 @@ class Box(Record):
     opens: str | None = None
     """The picture of its inside."""
     node: str | None = None
+    repeats: list[str] = []
+    """Where it stands for several repeats, the picture of each."""
+    members: list[int] = []
+    """The nodes that it stands for, by their place in the report."""
 
 
 class Edge(Record):
@@ -57,3 +62,25 @@ class Picture(Record):
     boxes: list[Box]
     edges: list[Edge]
     groups: list[Frame]
+
+
+class Wiring(Record):
+    """The tensors between a model's nodes. Nodes are in the report's order."""
+
+    tensors: list[str]
+    """Those that no node makes, and then each node's outputs."""
+    types: list[str]
+    """The element type of each."""
+    stored: dict[int, str]
+    """Those that the file holds, by their place, with their values if they are a small setting."""
+    reads: list[list[int]]
+    """For each node, the places of its inputs."""
+    makes: list[int]
+    """For each node, how many outputs it has."""
+
+
+def node_of(weight: str, nodes: Container[str]) -> str:
+    """The node that a weight's name speaks of. That of a node with several has an ending, such as `:q`."""
+    while weight not in nodes and ":" in weight:
+        weight = weight.rpartition(":")[0]
+    return weight

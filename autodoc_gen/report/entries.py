@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.inventory import Port
@@ -46,6 +47,8 @@ class VersionChange(Record):
     operator_changes: dict[str, tuple[int, int]]
     opset_changes: dict[str, tuple[int | None, int | None]]
     interface_changes: list[str]
+    nodes: dict[str, Literal["changed", "new"]] = {}
+    """Of this file, for its graph."""
 
 
 class EntryData(Record):

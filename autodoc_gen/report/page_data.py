@@ -2,11 +2,12 @@
 
 from autodoc_gen.report.calling import Calling
 from autodoc_gen.report.costs import Growth
-from autodoc_gen.report.diagram import Picture
+from autodoc_gen.report.diagram import Picture, Wiring
 from autodoc_gen.report.hardware import HardwareDetail
 from autodoc_gen.report.quantization import WeightProfile
 from autodoc_gen.report.record import Record
 from autodoc_gen.report.report import Report
+from autodoc_gen.report.runtimes import HeldBack
 from autodoc_gen.report.simulation import Lab
 
 
@@ -25,6 +26,9 @@ class SiteData(CardData):
     weights: dict[str, WeightProfile]
     """By the name of each layer whose weights could be read."""
     hardware: HardwareDetail
+    wiring: Wiring
+    held_back: dict[str, list[HeldBack]]
+    """By the id of each runtime."""
     calling: Calling | None = None
     lab: Lab | None = None
     """What quantizing would cost. Only a float model has it."""

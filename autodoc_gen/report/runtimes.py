@@ -35,6 +35,14 @@ class Obstacle(Record):
     """Of the model's FLOPs, from 0 to 1. None if some of these nodes could not be counted, or the model has none."""
 
 
+class HeldBack(Record):
+    """All the nodes that a runtime does not take for one cause. The graph page marks them; the report has a few."""
+
+    cause: str
+    effect: Literal["falls back", "refused", "unknown"]
+    nodes: list[str]
+
+
 class RuntimeSupport(Record):
     """What one runtime does with the model, by its table of operators. Nothing is run."""
 

@@ -82,7 +82,7 @@ class Sketcher:
                 sketch.groups.append(Frame(id=group, label=f"× {len(run.instances)}"))
             for position, repeats in enumerate(zip(*run.instances, strict=True)):
                 box = f"b{number}_{position}"
-                sketch.boxes.append(self._unit_box(box, repeats, group, opens.get(repeats[0])))
+                sketch.boxes.append(self._unit_box(box, repeats, group, opens))
                 for repeat, unit in enumerate(repeats):
                     places |= dict.fromkeys(unit.layers, _Place(box, number, repeat, unit))
         sketch.edges = _edges_between(places, ports={box.id for box in sketch.boxes if box.kind == "port"})
@@ -92,7 +92,7 @@ class Sketcher:
         sketch.edges = _thinned(sketch.edges)
         return sketch
 
-    def _unit_box(self, box: str, repeats: tuple[Unit, ...], group: str | None, opens: str | None) -> Box:
+    def _unit_box(self, box: str, repeats: tuple[Unit, ...], group: str | None, opens: dict[Unit, str]) -> Box:
         unit = repeats[0]
         label = unit.label
         if len(repeats) > 1 and not group:
@@ -108,7 +108,9 @@ class Sketcher:
             share=None if unit.port else self._share(nodes),
             skip=unit.skip,
             group=group,
-            opens=opens,
+            opens=opens.get(unit),
+            repeats=[opens[each] for each in repeats if each in opens] if len(repeats) > 1 else [],
+            members=self._numbers(nodes),
         )
 
     def operators(self, nodes: list[Node]) -> Sketch:
@@ -152,6 +154,7 @@ class Sketcher:
             share=self._share([node]) if self._binding.work(node).macs else None,
             group=group,
             node=node.name,
+            members=self._numbers([node]),
         )
 
     def _subgraph_group(self, node: Node, groups: dict[str, Frame]) -> str | None:
@@ -168,7 +171,15 @@ class Sketcher:
     def stretches(self, stretches: list[Stretch]) -> Sketch:
         """A box for each stretch of operators."""
         boxes = [
-            Box(id=each.id, kind="block", label=each.label, family="view", opens=each.id, share=self._share(each.nodes))
+            Box(
+                id=each.id,
+                kind="block",
+                label=each.label,
+                family="view",
+                opens=each.id,
+                share=self._share(each.nodes),
+                members=self._numbers(each.nodes),
+            )
             for each in stretches
         ]
         box_of = {node: stretch.id for stretch in stretches for node in stretch.nodes}
@@ -204,6 +215,9 @@ class Sketcher:
             passed_from = None if value in flow.producer else flow.passed_from.get(value)
             original_names.append(self._view.made_as(passed_from[0] if passed_from else value))
         return original_names
+
+    def _numbers(self, nodes: list[Node]) -> list[int]:
+        return [self._order[node] for node in nodes]
 
     def _share(self, nodes: list[Node]) -> float | None:
         if not self._binding.complete or not self._total_flops:

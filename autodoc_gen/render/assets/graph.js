@@ -1,133 +1,167 @@
-// The graph viewer: pan, zoom, and moving between pictures. The address holds the place, so Back works.
+// The graph viewer. The address holds the place in its fragment, and the search and the colouring in its query.
 (() => {
-  const { element, load, pageUrl, hashValue, widget } = window.autodoc;
+  const { element, load, hashValue, state, remember, followLinks, widget } = window.autodoc;
+  const { graphCamera, graphColours, graphColumns, graphModel, graphPanel, graphPicture, graphSearch } = window.autodoc;
+  const SHARE_OF_WINDOW = 0.68, LEAST_HEIGHT = 360;
+  const WHOLE_VIEWS = ["blocks", "operators"];
 
-  function camera(stage) {
-    let x = 0, y = 0, scale = 1, travelled = 0;
-    const pointers = new Map();
-    const svg = () => stage.querySelector("svg");
-    const apply = () => svg()?.style.setProperty("transform", `translate(${x}px, ${y}px) scale(${scale})`);
-    const pan = (dx, dy) => { x += dx; y += dy; apply(); };
+  // A node's own picture need not be named.
+  function address({ picture, node, tensor }) {
+    const parts = { picture: picture !== node?.host?.home && picture?.id, node: node?.name, tensor };
+    return `#${Object.entries(parts).filter(([, value]) => value).map(([key, value]) => `${key}=${encodeURIComponent(value)}`).join("&")}`;
+  }
 
-    function zoom(factor, atX = stage.clientWidth / 2, atY = stage.clientHeight / 2) {
-      const ratio = Math.min(Math.max(scale * factor, 0.03), 6) / scale;
-      [x, y, scale] = [atX - (atX - x) * ratio, atY - (atY - y) * ratio, scale * ratio];
-      apply();
-    }
+  function placeInAddress(model) {
+    const node = model.named.get(hashValue("node"));
+    const picture = model.pictures.get(hashValue("picture")) ?? node?.host?.home ?? model.overview;
+    return { picture, node, tensor: hashValue("tensor") };
+  }
 
-    // A tall picture opens at its top at a size that can be read; `whole` shows all of it instead.
-    function fit(whole) {
-      if (!svg()) return;
-      const [width, height] = [svg().width.baseVal.value, svg().height.baseVal.value];
-      const [across, down] = [(stage.clientWidth - 24) / width, (stage.clientHeight - 24) / height];
-      scale = Math.min(across, whole ? down : Math.max(down, 0.72), 1.15);
-      [x, y] = [(stage.clientWidth - width * scale) / 2, Math.max((stage.clientHeight - height * scale) / 2, 12)];
-      apply();
-    }
-
-    function centre(box) {
-      const [inner, outer] = [box.getBoundingClientRect(), stage.getBoundingClientRect()];
-      if (inner.left < outer.left || inner.right > outer.right) pan(outer.x + outer.width / 2 - inner.x - inner.width / 2, 0);
-      if (inner.top < outer.top || inner.bottom > outer.bottom) pan(0, outer.y + outer.height / 2 - inner.y - inner.height / 2);
-    }
-
-    function zoomAt(factor, clientX, clientY) {
-      const frame = stage.getBoundingClientRect();
-      zoom(factor, clientX - frame.left, clientY - frame.top);
-    }
-
-    stage.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      zoomAt(Math.exp(-Math.max(-100, Math.min(event.deltaY, 100)) / 400), event.clientX, event.clientY);
-    }, { passive: false });
-    stage.addEventListener("pointerdown", (event) => { pointers.set(event.pointerId, event); travelled = 0; });
-    stage.addEventListener("pointermove", (event) => {
-      const before = pointers.get(event.pointerId);
-      if (!before) return;
-      pointers.set(event.pointerId, event);
-      const other = [...pointers.values()].find((pointer) => pointer !== event);
-      const [dx, dy] = [event.clientX - before.clientX, event.clientY - before.clientY];
-      travelled += Math.abs(dx) + Math.abs(dy);
-      if (!other) return pan(dx, dy);
-      const span = (pointer) => Math.hypot(pointer.clientX - other.clientX, pointer.clientY - other.clientY) || 1;
-      zoomAt(span(event) / span(before), other.clientX, other.clientY);
-    });
-    for (const name of ["pointerup", "pointercancel", "pointerleave"]) {
-      stage.addEventListener(name, (event) => pointers.delete(event.pointerId));
-    }
-    stage.addEventListener("keydown", (event) => {
-      const step = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] }[event.key];
-      const factor = { "+": 1.25, "=": 1.25, "-": 0.8 }[event.key];
-      if (step || factor) event.preventDefault();
-      if (step) pan(...step);
-      if (factor) zoom(factor);
-    });
-    return { zoom, fit, centre, dragged: () => travelled > 5 };
+  function trail(picture, model) {
+    const link = (to) => element("a", { href: address({ picture: to }) }, to.title);
+    const steps = [element("strong", {}, picture.title)];
+    for (let above = picture.parent; above; above = above.parent) steps.unshift(link(above), " › ");
+    const others = picture.parent ? [] : WHOLE_VIEWS.map((id) => model.pictures.get(id)).filter(Boolean);
+    return [...steps, ...others.flatMap((other) => [" · ", link(other)])];
   }
 
   widget("[data-graph]", async (root) => {
-    const { svgs, pictures } = await load(root.dataset.graph);
-    const byId = new Map(pictures.map((picture) => [picture.id, picture]));
-    const [stage, status, select, up] = [".ad-stage", ".ad-status", "select", "[data-action=up]"].map((s) => root.querySelector(s));
-    const view = camera(stage);
-    const go = (key, value) => { location.hash = `${key}=${encodeURIComponent(value)}`; };
-    const depth = (picture) => (picture.parent ? 1 + depth(byId.get(picture.parent)) : 0);
-    const holds = (picture, node) => Object.values(picture.nodes).includes(node);
-    let current = null;
+    const model = graphModel(...(await Promise.all([load(root.dataset.graph), load(root.dataset.nodes)])));
+    const [stage, panel, key, status, nav, up, search, select] =
+      [".ad-stage", ".ad-panel", ".ad-key", ".ad-status", "nav", "[data-action=up]", "input", "select"].map((each) => root.querySelector(each));
+    const colours = graphColours(model);
+    const camera = graphCamera(stage);
+    const colouring = () => colours.offered.find((each) => each.id === select.value);
+    let place = null, boxes = [], matches = new Set(), drawnWidth = 0;
 
-    function activate(box, label, action) {
-      box.setAttribute("role", "button");
-      box.setAttribute("tabindex", "0");
-      box.prepend(Object.assign(document.createElementNS(box.namespaceURI, "title"), { textContent: label }));
-      box.addEventListener("click", () => view.dragged() || action());
-      box.addEventListener("keydown", (event) => {
+    // A node that the open picture shows is selected there, so that "All operators" stays open.
+    function staying(to) {
+      const isHere = to.node && place.picture.boxes.some((box) => box.node && box.node === to.node.host);
+      return address(isHere ? { ...to, picture: place.picture } : to);
+    }
+
+    function go(to) {
+      const target = new URL(staying(to), location);
+      if (target.href !== location.href) history.pushState(null, "", target);
+      show(true);
+    }
+
+    const describe = graphPanel(model, colours, staying, root.dataset.target);
+    const findMatches = graphSearch(search, model, go);
+    const goUp = () => place.picture.parent && go({ picture: place.picture.parent });
+
+    // Of a block's repeats, the first that has what the reader is looking for.
+    function choose(box) {
+      if (box.node) return go({ node: box.node });
+      const marks = colouring().wordFor ?? colours.changes?.wordFor;
+      const found = box.opens.find((picture) => picture.members.some((node) => matches.has(node)));
+      go({ picture: found ?? box.opens.find((picture) => marks?.(picture.members)) ?? box.opens[0] });
+    }
+
+    function makeButton(box) {
+      const change = colours.changes?.wordFor(box.members);
+      if (change) graphPicture.badge(box, change, colours.tones[change]);
+      box.change = change;
+      box.element.setAttribute("role", "button");
+      box.element.setAttribute("tabindex", "0");
+      box.element.prepend(graphPicture.shape("title", {}, box.node ? box.node.name : `Open ${box.opens[0].title}`));
+      box.element.addEventListener("click", () => camera.dragged() || choose(box));
+      box.element.addEventListener("keydown", (event) => {
         if (event.key !== "Enter" && event.key !== " ") return;
         event.preventDefault();
-        action();
+        choose(box);
       });
     }
 
-    function draw(picture) {
-      current = picture;
-      select.value = picture.id;
-      up.disabled = !picture.parent;
-      // The box that has the focus is about to go, and the keyboard would start again from the top of the page.
-      if (stage.contains(document.activeElement)) stage.focus({ preventScroll: true });
-      if (picture.svg === null) return stage.replaceChildren(element("p", {}, "This picture could not be laid out in time."));
-      stage.replaceChildren(new DOMParser().parseFromString(svgs[picture.svg], "image/svg+xml").documentElement);
-      for (const box of stage.querySelectorAll("g.node")) {
-        const [inner, node] = [picture.opens[box.id], picture.nodes[box.id]];
-        if (inner) activate(box, `Open ${byId.get(inner).title}`, () => go("picture", inner));
-        if (node) activate(box, node, () => go("node", node));
+    function draw() {
+      const { picture } = place;
+      drawnWidth = stage.clientWidth;
+      if (!picture.drawing) {
+        boxes = [];
+        return stage.replaceChildren(element("p", {}, "This picture could not be laid out in time."));
       }
-      view.fit(false);
+      const height = Math.max(Math.round(SHARE_OF_WINDOW * innerHeight), LEAST_HEIGHT);
+      const placed = graphColumns(picture.drawing, drawnWidth, height, picture === model.overview);
+      const drawn = graphPicture.draw(placed, picture.boxes);
+      boxes = drawn.boxes;
+      boxes.filter((box) => box.members.length).forEach(makeButton);
+      root.style.setProperty("--ad-usual", `${height}px`);
+      root.style.setProperty("--ad-needed", `${placed.frameHeight}px`);
+      stage.replaceChildren(drawn.svg);
+      camera.fit(placed.scale);
     }
 
-    function show() {
-      if (!root.isConnected) return;
-      const node = hashValue("node");
-      const holder = node && [current, ...pictures].find((picture) => picture && holds(picture, node));
-      const picture = holder || byId.get(hashValue("picture")) || pictures[0];
-      if (picture !== current) draw(picture);
-      stage.querySelector(".ad-current")?.classList.remove("ad-current");
-      const what = Object.keys(picture.opens).length ? "Select a block to open it." : "Select an operator to find it in the table.";
-      status.replaceChildren(`${what} Drag to pan, and scroll or pinch to zoom.`);
-      if (!holder) return;
-      const href = pageUrl(`${root.dataset.target}#node=${encodeURIComponent(node)}`);
-      status.replaceChildren(element("code", {}, node), " ", element("a", { href }, "Show its row in the table"));
-      const box = [...stage.querySelectorAll("g.node")].find((each) => picture.nodes[each.id] === node);
-      box?.classList.add("ad-current");
-      if (box) view.centre(box);
-      root.scrollIntoView({ block: "nearest" });
+    function paint() {
+      const { looks, legend } = colouring().paint(boxes);
+      boxes.forEach((box, index) => {
+        const { hue, strength, figure, isUnknown = false } = looks[index];
+        const isMatch = box.members.some((node) => matches.has(node));
+        box.element.style.setProperty("--ad-hue", hue);
+        box.element.style.setProperty("--ad-strength", strength);
+        box.element.querySelector(".ad-figure").textContent = figure;
+        box.element.classList.toggle("ad-unknown", isUnknown);
+        box.element.classList.toggle("ad-match", isMatch);
+        box.element.classList.toggle("ad-current", Boolean(box.node) && box.node === place.node?.host);
+        if (!box.members.length) return;
+        const words = [box.label, box.node?.name, box.facts, figure, box.change, isMatch && "matches the search"];
+        box.element.setAttribute("aria-label", words.filter(Boolean).join(", "));
+      });
+      const found = matches.size ? element("span", {}, element("i", { className: "ad-swatch ad-match" }), "has a match") : null;
+      const since = colours.changes && colouring() !== colours.changes ? colours.changes.note : "";
+      key.replaceChildren(element("p", {}, ...legend, found), element("p", {}, [colouring().note, since].filter(Boolean).join(" ")));
+      panel.replaceChildren(...describe(place, colouring()));
     }
 
-    select.append(...pictures.map((picture) => element("option", { value: picture.id }, "\u2003".repeat(depth(picture)) + picture.title)));
-    select.addEventListener("change", () => go("picture", select.value));
-    const actions = { up: () => go("picture", current.parent), in: () => view.zoom(1.25), out: () => view.zoom(0.8), fit: () => view.fit(true) };
+    function bringIntoView(box) {
+      camera.reveal(box);
+      box.scrollIntoView({ block: "nearest" });
+    }
+
+    // The box that had the focus may be gone, and the keyboard would start again from the top of the page.
+    function show(hasMoved) {
+      const before = place;
+      const hadFocus = root.contains(document.activeElement) && ![search, select].includes(document.activeElement);
+      place = placeInAddress(model);
+      const isNewPicture = place.picture !== before?.picture;
+      if (isNewPicture) draw();
+      paint();
+      up.disabled = !place.picture.parent;
+      nav.replaceChildren(...trail(place.picture, model));
+      status.textContent = place.node ? `Selected: ${place.node.name}` : `Showing ${place.picture.title}`;
+      panel.scrollTop = 0;
+
+      const cameFrom = isNewPicture && before && boxes.find((box) => box.opens.some((inner) => holds(inner, before.picture)));
+      const box = (place.node ? boxes.find((each) => each.node && each.node === place.node.host) : cameFrom)?.element;
+      if (hadFocus || cameFrom) (box ?? stage).focus({ preventScroll: true });
+      if (!hasMoved) return;
+      if (box) bringIntoView(box);
+      else if (nav.getBoundingClientRect().top < 0 || stage.getBoundingClientRect().top > innerHeight) nav.scrollIntoView();
+    }
+
+    const holds = (outer, inner) => Boolean(inner) && (outer === inner || holds(outer, inner.parent));
+
+    select.append(...colours.offered.map(({ id, title }) => element("option", { value: id }, title)));
+    remember(root, () => {
+      matches = findMatches();
+      if (place) paint();
+    });
+    const actions = { up: goUp, in: () => camera.zoom(1.25), out: () => camera.zoom(0.8), fit: () => camera.fit() };
     for (const button of root.querySelectorAll("[data-action]")) button.addEventListener("click", actions[button.dataset.action]);
-    window.addEventListener("hashchange", show);
-    // A link to the place that the address already holds fires no hashchange.
-    root.parentElement.addEventListener("click", (event) => event.target.closest("a")?.href === location.href && show());
-    show();
+    stage.addEventListener("keydown", (event) => event.key === "Escape" && goUp());
+    stage.addEventListener("focusin", ({ target }) => target !== stage && target.matches(":focus-visible") && bringIntoView(target));
+    new ResizeObserver(() => {
+      if (!place || stage.clientWidth === drawnWidth) return;
+      draw();
+      paint();
+    }).observe(root);
+    // An earlier step of the history may have had another search and colouring.
+    window.addEventListener("popstate", () => {
+      if (!root.isConnected) return;
+      search.value = state.get(search.name) ?? "";
+      select.value = (colours.offered.find((each) => each.id === state.get(select.name)) ?? colours.offered[0]).id;
+      matches = findMatches();
+      paint();
+    });
+    followLinks(root, () => show(Boolean(hashValue("node") || hashValue("picture")) || (place && !location.hash)));
   });
 })();

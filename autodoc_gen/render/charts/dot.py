@@ -1,7 +1,10 @@
 """Writes a picture as DOT."""
 
+from collections.abc import Callable
+
 import graphviz
 
+from autodoc_gen.render.charts.geometry import BOX_HEIGHT, box_width
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.text import dot_text
 from autodoc_gen.report import units
@@ -9,6 +12,7 @@ from autodoc_gen.report.diagram import Box, Picture
 
 _FONT = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": palette.INK}
 _SKIP = "#009E73"
+_SUM_SIZE = 16
 
 
 def to_dot(picture: Picture, background: str = "transparent") -> str:
@@ -26,30 +30,59 @@ def to_dot(picture: Picture, background: str = "transparent") -> str:
         },
         edge_attr={"color": palette.LINE, "arrowsize": "0.6"},
     )
-    _fill(graph, picture, None)
+    _fill(graph, picture, None, _add)
+    _connect(graph, picture, dashed={"style": "dashed"}, skip={"color": _SKIP, "penwidth": "1.4"})
+    return str(graph.source)
+
+
+def outline(picture: Picture) -> str:
+    """Boxes of fixed sizes and without text, of which the viewer needs only the places. Like pictures share one."""
+    graph = graphviz.Digraph(
+        "model",
+        graph_attr={"ranksep": "0.2", "nodesep": "0.2"},
+        node_attr={"shape": "box", "fixedsize": "true", "label": "", "height": _inches(BOX_HEIGHT)},
+        edge_attr={"arrowsize": "0.5"},
+    )
+    _fill(graph, picture, None, _add_blank)
+    _connect(graph, picture, dashed={"class": "dashed"}, skip={"class": "skip"})
+    return str(graph.source)
+
+
+def _connect(graph: graphviz.Digraph, picture: Picture, dashed: dict[str, str], skip: dict[str, str]) -> None:
     skipped = {box.id for box in picture.boxes if box.skip}
     for edge in picture.edges:
         from_sum = edge.source in skipped and not edge.ahead_of_sum
         source = f"{edge.source}_sum" if from_sum else edge.source
-        graph.edge(source, edge.target, **({"style": "dashed"} if edge.side else {"weight": "8"}))
+        graph.edge(source, edge.target, **(dashed if edge.side else {"weight": "8"}))
     first_source = {edge.target: edge.source for edge in reversed(picture.edges) if not edge.side}
     for name in sorted(skipped):
         graph.edge(name, f"{name}_sum", weight="8")
         if source := first_source.get(name, ""):
-            graph.edge(f"{source}_sum" if source in skipped else source, f"{name}_sum", color=_SKIP, penwidth="1.4")
-    return str(graph.source)
+            graph.edge(f"{source}_sum" if source in skipped else source, f"{name}_sum", **skip)
 
 
-def _fill(graph: graphviz.Digraph, picture: Picture, group: str | None) -> None:
+def _fill(
+    graph: graphviz.Digraph, picture: Picture, group: str | None, add: Callable[[graphviz.Digraph, Box], None]
+) -> None:
     for box in picture.boxes:
         if box.group == group:
-            _add(graph, box)
+            add(graph, box)
     for inner in picture.groups:
         if inner.parent == group:
             with graph.subgraph(name=f"cluster_{inner.id}") as cluster:
                 label = f"<<b>{dot_text(inner.label)}</b>>"
                 cluster.attr(label=label, labeljust="l", fontsize="12", style="rounded,dashed", color=palette.LINE)
-                _fill(cluster, picture, inner.id)
+                _fill(cluster, picture, inner.id, add)
+
+
+def _add_blank(graph: graphviz.Digraph, box: Box) -> None:
+    graph.node(box.id, width=_inches(box_width(box)))
+    if box.skip:
+        graph.node(f"{box.id}_sum", shape="circle", width=_inches(_SUM_SIZE), height=_inches(_SUM_SIZE))
+
+
+def _inches(pixels: int) -> str:
+    return f"{pixels / 72:.3f}"
 
 
 def _add(graph: graphviz.Digraph, box: Box) -> None:

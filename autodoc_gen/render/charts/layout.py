@@ -1,7 +1,6 @@
 """Lays pictures out with Graphviz, in a child process and against the clock."""
 
 import os
-import re
 import sys
 import tempfile
 import time
@@ -16,8 +15,6 @@ SECONDS = 20.0
 SECONDS_IN_ALL = 60.0
 """For all the pictures of one model."""
 
-_COMMENTS_AND_TITLES = re.compile(r"<!--.*?-->\n?|<title>.*?</title>\n?", re.DOTALL)
-
 
 class Layout:
     """Graphviz in a process of its own, which starts with the first picture and lasts until `close`.
@@ -29,11 +26,11 @@ class Layout:
         self._child = Child()
 
     def draw(self, dot: str, kind: str, seconds: float = SECONDS) -> bytes:
-        """One picture, as `svg` or `png`. Raises `ChildFailed` if Graphviz crashes or takes too long."""
+        """One picture, as `svg`, `png` or `json0`. Raises `ChildFailed` if Graphviz crashes or takes too long."""
         return self._child.call(_draw, dot, kind, seconds=seconds)
 
-    def draw_all(self, sources: Iterable[str]) -> dict[str, str | ChildFailed]:
-        """The SVG of each distinct DOT text, or why there is none. Repeated layers are laid out once."""
+    def draw_all(self, sources: Iterable[str], kind: str) -> dict[str, str | ChildFailed]:
+        """Each distinct DOT text in a format that is text, or why there is none. Repeated layers are laid out once."""
         drawn: dict[str, str | ChildFailed] = {}
         deadline = time.monotonic() + SECONDS_IN_ALL
         for dot in dict.fromkeys(sources):
@@ -41,12 +38,9 @@ class Layout:
                 drawn[dot] = ChildFailed(f"the model's pictures took more than {SECONDS_IN_ALL:g} s")
                 continue
             try:
-                svg = self.draw(dot, "svg").decode()
+                drawn[dot] = self.draw(dot, kind).decode()
             except ChildFailed as error:
                 drawn[dot] = error
-            else:
-                # The titles would show internal ids as tooltips.
-                drawn[dot] = _COMMENTS_AND_TITLES.sub("", svg)
         return drawn
 
     def close(self) -> None:

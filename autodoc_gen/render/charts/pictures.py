@@ -1,13 +1,21 @@
 """Draws a model's pictures: the overview for its card, and all of them for the graph viewer."""
 
+import itertools
+import json
+import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from autodoc_gen.render.charts.dot import to_dot
+from autodoc_gen.render.charts.dot import outline, to_dot
+from autodoc_gen.render.charts.geometry import geometry
 from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.report import units
-from autodoc_gen.report.diagram import Picture
+from autodoc_gen.report.diagram import Box, Picture
+
+_COMMENTS_AND_TITLES = re.compile(r"<!--.*?-->\n?|<title>.*?</title>\n?", re.DOTALL)
+"""The titles would show internal ids as tooltips."""
 
 
 class Drawings(NamedTuple):
@@ -15,37 +23,46 @@ class Drawings(NamedTuple):
 
     overview: Figure | None
     data: dict[str, Any]
-    """For `graph.js`: each distinct SVG once, and each picture with what its boxes lead to."""
+    """For the viewer: each distinct drawing once, and each picture with what its boxes stand for."""
     failure: str
     """Why some picture is missing."""
 
 
 def draw_pictures(pictures: list[Picture], layout: Layout) -> Drawings:
     """Lay out pictures, of which the first is the overview. One that fails costs only itself."""
-    dots = [to_dot(picture) for picture in pictures]
-    drawn = layout.draw_all(dots)
-    svgs = {dot: svg for dot, svg in drawn.items() if isinstance(svg, str)}
-    failures = [str(error) for error in drawn.values() if not isinstance(error, str)]
-    position = {dot: number for number, dot in enumerate(svgs)}
-    data = {
-        "svgs": [palette.themed(svg, standalone=False) for svg in svgs.values()],
-        "pictures": [_for_viewer(picture, position.get(dot)) for picture, dot in zip(pictures, dots, strict=True)],
-    }
+    (svg,) = layout.draw_all([to_dot(pictures[0])], "svg").values()
     overview = None
-    if svg := svgs.get(dots[0]):
-        overview = Figure("architecture", "Architecture", _alt_text(pictures[0]), palette.themed(svg))
+    if isinstance(svg, str):
+        themed = palette.themed(_COMMENTS_AND_TITLES.sub("", svg))
+        overview = Figure("architecture", "Architecture", _alt_text(pictures[0]), themed)
+
+    outlines = [outline(picture) for picture in pictures]
+    laid_out = layout.draw_all(outlines, "json0")
+    numbers: dict[str, int] = {}
+    listed = []
+    for picture, dot in zip(pictures, outlines, strict=True):
+        places = laid_out[dot]
+        number = None
+        if isinstance(places, str):
+            number = numbers.setdefault(json.dumps(geometry(picture, places)), len(numbers))
+        listed.append([picture.id, picture.title, picture.parent, number, [_meaning(box) for box in picture.boxes]])
+    failures = [str(error) for error in (svg, *laid_out.values()) if not isinstance(error, str)]
+    data = {"drawings": [json.loads(drawing) for drawing in numbers], "pictures": listed}
     return Drawings(overview, data, failures[0] if failures else "")
 
 
-def _for_viewer(picture: Picture, svg_position: int | None) -> dict[str, Any]:
-    return {
-        "id": picture.id,
-        "title": picture.title,
-        "parent": picture.parent,
-        "svg": svg_position,
-        "opens": {box.id: box.opens for box in picture.boxes if box.opens},
-        "nodes": {box.id: box.node for box in picture.boxes if box.node},
-    }
+def _meaning(box: Box) -> int | list[Any] | None:
+    """An operator's node, or a block's nodes followed by the picture of each repeat. A bare port has neither."""
+    if box.node:
+        return box.members[0]
+    return [spans(box.members), *(box.repeats or [box.opens])] if box.opens else None
+
+
+def spans(numbers: Iterable[int]) -> list[int]:
+    """Numbers as the start and the length of each unbroken run, one pair after another."""
+    runs = itertools.groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
+    members = ([number for _, number in run] for _, run in runs)
+    return [value for run in members for value in (run[0], len(run))]
 
 
 def _alt_text(picture: Picture) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.pager import bounded, column
 from autodoc_gen.render.markup.text import script
+from autodoc_gen.render.sections.graph_data import node_data
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.report.inventory import NodeRow
 from autodoc_gen.report.structure import DetectedBlock
@@ -24,9 +25,8 @@ def graph(given: SectionInput) -> Content | None:
     """The viewer of all the model's pictures."""
     if not given.site_data or not given.drawings or not given.links:
         return None
-    families = {box.family for picture in given.site_data.pictures for box in picture.boxes if box.kind != "port"}
-    context = {"families": sorted(families), "overview": given.drawings.overview, "failure": given.drawings.failure}
-    return Content(context, files={"pictures.js": script(given.drawings.data)})
+    context = {"overview": given.drawings.overview, "failure": given.drawings.failure}
+    return Content(context, files={"pictures.js": script(given.drawings.data | node_data(given, given.site_data))})
 
 
 def blocks(given: SectionInput) -> Content | None:

@@ -1,0 +1,164 @@
+"""What the graph viewer knows of nodes, beyond the operators page's `nodes.js`, which it loads too.
+
+Nodes go by their place in the report, and tensors by theirs in the wiring.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from autodoc_gen.render.charts.pictures import spans
+from autodoc_gen.render.sections.section import SectionInput
+from autodoc_gen.render.tables.measurements import runtime_text, shapes_text
+from autodoc_gen.render.tables.quantization import coding_rows, layer_facts
+from autodoc_gen.report import units
+from autodoc_gen.report.diagram import Wiring, node_of
+from autodoc_gen.report.page_data import SiteData
+from autodoc_gen.report.report import Report
+from autodoc_gen.report.runtimes import RUNTIME_TITLES
+
+Colouring = dict[str, Any]
+_Numbers = dict[str, int]
+_EFFECTS = {"falls back": "on CPU", "refused": "refused", "unknown": "unsure"}
+
+
+def node_data(given: SectionInput, data: SiteData) -> dict[str, Any]:
+    """The tensors, each layer's weights and scales, and the colourings that are known for this model."""
+    report = data.report
+    numbers = {node.name: number for number, node in enumerate(report.nodes)}
+    colourings = [
+        *_changes(given, numbers),
+        *_time(report, numbers),
+        *_variant_error(given, numbers),
+        *_simulated_error(data, numbers),
+        *_fallback(data, numbers),
+    ]
+    layers = {
+        numbers[layer.name]: [layer_facts(layer).partition(" · ")[2], *(row[:5] for row in coding_rows(layer))]
+        for layer in report.quantization.all_layers
+        if layer.name in numbers
+    }
+    return {"wiring": _compact(data.wiring, report), "layers": layers, "colourings": colourings}
+
+
+def _compact(wiring: Wiring, report: Report) -> dict[str, Any]:
+    """Most exporters name a tensor after its node. Such a name is stored as a 0."""
+    usual = [
+        f"{node.name}_output_{n}" for node, count in zip(report.nodes, wiring.makes, strict=True) for n in range(count)
+    ]
+    given = len(wiring.tensors) - len(usual)
+    made = [0 if name == guess else name for name, guess in zip(wiring.tensors[given:], usual, strict=True)]
+    type_names = list(dict.fromkeys(wiring.types))
+    return {
+        "given": wiring.tensors[:given],
+        "made": made,
+        "makes": wiring.makes,
+        "reads": wiring.reads,
+        "typeNames": type_names,
+        "types": [type_names.index(name) for name in wiring.types],
+        "stored": wiring.stored,
+    }
+
+
+def _changes(given: SectionInput, numbers: _Numbers) -> Iterator[Colouring]:
+    change = given.listing.entry.change if given.listing.entry else None
+    if change is None:
+        return
+    marks = [
+        {
+            "word": word,
+            "text": text,
+            "nodes": spans(numbers[name] for name in change.nodes if change.nodes[name] == word),
+        }
+        for word, text in (
+            ("new", "It has no counterpart there"),
+            ("changed", "Its weights, settings or inputs differ"),
+        )
+    ]
+    note = (
+        f"Changes are marked since version {change.since}."
+        if change.nodes
+        else f"No layer differs from version {change.since}."
+    )
+    if change.removed_layers:
+        note += f" Not shown: {units.plural(len(change.removed_layers), 'weight')} of that version, now gone."
+    yield {
+        "id": "changes",
+        "title": f"Changes since version {change.since}",
+        "kind": "marks",
+        "marks": marks,
+        "note": note,
+    }
+
+
+def _time(report: Report, numbers: _Numbers) -> Iterator[Colouring]:
+    newest = max(report.measurements, key=lambda each: each.date, default=None)
+    values = {numbers[name]: time for name, time in newest.node_ms.items() if name in numbers} if newest else {}
+    if newest is None or not values:
+        return
+    note = (
+        f"Profiled on {newest.label} ({runtime_text(newest)}), for {shapes_text(newest.input_shapes)}."
+        " A node without a time is fused into another, or is not among the slowest."
+    )
+    if unplaced := sum(time for name, time in newest.node_ms.items() if name not in numbers):
+        note += f" Another {units.duration(unplaced)} went on work that the runtime added or renamed."
+    yield {"id": "time", "title": "Measured time", "kind": "time", "values": values, "note": note}
+
+
+def _variant_error(given: SectionInput, numbers: _Numbers) -> Iterator[Colouring]:
+    group = given.variants
+    if group is None or group.base.slug == given.listing.slug:
+        return
+    position = [member.slug for member in group.members[1:]].index(given.listing.slug)
+    layers = group.comparison.others[position].layers
+    yield from _error(
+        "error",
+        "Quantization error of weights",
+        f"SQNR of the weights against those of {group.base.title}.",
+        [(layer.other_name, layer.sqnr_db) for layer in layers],
+        numbers,
+    )
+    yield from _error(
+        "error-outputs",
+        "Quantization error of outputs",
+        f"SQNR of each layer's output on the samples, against {group.base.title}. It includes earlier error.",
+        [(layer.other_name, layer.activation_sqnr_db) for layer in layers],
+        numbers,
+    )
+
+
+def _simulated_error(data: SiteData, numbers: _Numbers) -> Iterator[Colouring]:
+    if data.lab is None:
+        return
+    for result in reversed(data.lab.results):
+        if result.format_name == "int" and result.bits in (8, 4) and result.block_size is None:
+            yield from _error(
+                f"error-int{result.bits}",
+                f"Quantization error if int{result.bits}",
+                f"Simulated: SQNR of the weights, rounded to {result.bits} bits with a scale for each channel.",
+                zip(data.lab.layers, result.layer_sqnr_db, strict=True),
+                numbers,
+            )
+
+
+def _error(
+    name: str, title: str, note: str, layers: Iterable[tuple[str, float | None]], numbers: _Numbers
+) -> Iterator[Colouring]:
+    values: dict[int, float] = {}
+    for layer, sqnr in layers:
+        number = numbers.get(node_of(layer, numbers))
+        if number is not None and sqnr is not None:
+            values[number] = round(min(sqnr, values.get(number, sqnr)), 1)
+    if values:
+        yield {"id": name, "title": title, "kind": "sqnr", "values": values, "note": f"{note} A block shows its worst."}
+
+
+def _fallback(data: SiteData, numbers: _Numbers) -> Iterator[Colouring]:
+    supports = {support.id: support for support in data.report.runtimes}
+    for runtime, title in RUNTIME_TITLES.items():
+        marks = [
+            {"word": _EFFECTS[each.effect], "text": each.cause, "nodes": spans(numbers[name] for name in each.nodes)}
+            for each in data.held_back.get(runtime, ())
+        ]
+        if marks:
+            note = f"From {title}'s table of operators ({supports[runtime].evidence}). Nothing was run."
+            yield {"id": runtime, "title": f"Fallback on {title}", "kind": "marks", "marks": marks, "note": note}
