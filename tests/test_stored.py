@@ -28,7 +28,7 @@ def test_a_report_opens_whole_and_a_new_one_has_all_its_keys(examples):
 
 def test_a_report_still_serves_as_a_baseline(cli, examples):
     result = cli("check", examples / "resnet8.onnx", "--baseline", V1 / "report.json", status=1)
-    assert "baseline" in result.output
+    assert "Growth in parameters: 67 → 77.4 k" in result.output
 
 
 def test_a_sidecar_with_every_key():

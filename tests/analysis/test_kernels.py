@@ -9,7 +9,7 @@ from autodoc_gen.pipeline.analysis import Analysis
 
 
 def kernels(model):
-    return Analysis(model, Options()).workload.call.kernels
+    return Analysis(model, Options()).workload.fused.call.kernels
 
 
 def labels(model):

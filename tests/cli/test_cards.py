@@ -10,7 +10,8 @@ def test_a_markdown_card_has_front_matter_and_no_html(cli, examples, tmp_path):
     assert yaml.safe_load(front) == {
         "library_name": "onnx",
         "license": "apache-2.0",
-        "tags": ["onnx", "cnn", "vision", "classification"],
+        "pipeline_tag": "image-classification",
+        "tags": ["onnx", "cnn", "vision"],
     }
     assert "**77.4 k**" in body and "## About" in body
     assert "<" not in body and "![" not in body and str(examples) not in body

@@ -35,6 +35,6 @@ def test_a_template_can_be_replaced_or_extended(tmp_path):
     extended += "OURS {{ report.param_counts.total }}\n{{ super() }}{% endblock %}"
     project.write("overrides/card.md.j2", extended)
     card = project.generate().files["models/a/index.md"]
-    assert "OURS 67" in card and "## Estimated speed" in card
+    assert "OURS 67" in card and "## Inputs and outputs" in card
     project.write("overrides/card.md.j2", "{% if %}")
     assert "template card.md.j2, line 1" in project.generate().errors[0]

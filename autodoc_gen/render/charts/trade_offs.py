@@ -57,7 +57,8 @@ def _chart(scored: _Scored, number: int) -> Figure:
         Point(model.title, _GROUPS[place not in best], costs[place], each.value)
         for place, (model, each) in enumerate(scored)
     ]
-    points.sort(key=lambda point: _GROUPS.index(point.group))  # names go to the first, where room is short
+    # The best come first, since names go to the first where room is short.
+    points.sort(key=lambda point: (_GROUPS.index(point.group), point.x))
     sources = " and ".join(dict.fromkeys(each.source for _, each in scored))
     on = f" on {metric.dataset}" if metric.dataset else ", with no data set named"
     title = f"{metric.label[:1].upper()}{metric.label[1:]}{on} ({sources}) against {cost_scale.label.partition(',')[0]}"

@@ -40,10 +40,10 @@ def test_weights_pair_through_renaming_reordering_and_transposition():
 def test_every_weight_pairs_with_what_onnx_runtime_writes(network, form, tmp_path):
     variant = stored_as(form, network(1), tmp_path)
     found = compared(tmp_path / "float.onnx", variant)
-    assert found.only_in_base == found.only_in_other == found.notes == []
-    assert all(
-        layer.identical or layer.sqnr_db > 35 for layer in found.layers
-    )  # 8 bits over normal weights give about 41 dB
+    assert found.only_in_base == found.only_in_other == []
+    assert all("slower than the base" in note for note in found.notes)  # as tiny int8 models are
+    # 8 bits over normal weights give about 41 dB.
+    assert all(layer.identical or layer.sqnr_db > 35 for layer in found.layers)
 
 
 def revision(first=A, second=B, bias=BIAS, slope=0.1, ceiling=6, activation="Tanh", extra=False, skip=0, **spelled):

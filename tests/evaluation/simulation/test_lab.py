@@ -55,7 +55,7 @@ def test_the_page_labels_a_sample_and_the_twins(tmp_path):
     project = Project(tmp_path)
     project.write("models/m.onnx", mlp(1024, 2048))  # twice the weights that are sampled
     text = "".join(str(page) for name, page in project.generate().files.items() if "m/quantization" in name)
-    for part in ("seeded sample of 50", "the same, once scaled", "activations stay float"):
+    for part in ("seeded sample of 50", "the same, once scaled", "Only weights are rounded"):
         assert part in text
 
 

@@ -24,7 +24,7 @@ DOCUMENTED_PAGES = {
     "operators": ("operators/index.md", "## Totals by operator"),
     "graph": ("graph/index.md", "## Blocks"),
     "quantization": ("quantization/index.md", "## Every layer"),
-    "hardware": ("hardware/index.md", "## Every device"),
+    "hardware": ("hardware/index.md", "## Runtimes"),
     "compare": ("compare/index.md", "## resnet8_int8"),
 }
 
