@@ -32,29 +32,33 @@ nav:
   - Home: index.md
   - Models: models/index.md
   - Manual:
-      - Using it:
+      - Publish a catalog:
           - getting-started.md
-          - configuration.md
+          - pages.md
           - entries.md
           - cards.md
           - publishing.md
-          - checks.md
           - summaries.md
-      - The analysis:
-          - counting.md
-          - blocks.md
-          - risks.md
+      - Choose a device:
+          - devices.md
           - runtimes.md
           - hardware.md
-          - quantization.md
-          - evaluation.md
+      - Mend a quantized model:
           - quantize.md
+          - evaluation.md
           - lab.md
+      - Gate a pull request:
+          - checks.md
       - Reference:
+          - configuration.md
           - commands.md
           - python.md
           - report.md
+          - risks.md
           - operators.md
+          - counting.md
+          - blocks.md
+          - quantization.md
           - performance.md
           - architecture.md
 

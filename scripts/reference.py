@@ -24,6 +24,7 @@ from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.devices.device import Device
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.graph import limits, ops
+from autodoc_gen.render.pages.contents import SHARED_CARD
 from autodoc_gen.render.tables.hardware import devices_table
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.risk_kinds import KINDS
@@ -130,10 +131,15 @@ def risks() -> str:
         name: f"{value:,} (`{name}`)" if value >= 1 else f"{value:.0%} (`{name}`)" for name, value in Thresholds()
     }
     return "\n\n".join(
-        f"### {name}\n\n**{kind.severity.capitalize()}.** Fires on {kind.fires_on.format(**thresholds)}. "
-        f"{kind.why} {kind.recommendation}"
+        f"### {name}\n\n**{kind.severity.capitalize()}{', and routine' if kind.is_routine else ''}.** "
+        f"Fires on {kind.fires_on.format(**thresholds)}. {kind.why} {kind.recommendation}"
         for name, kind in KINDS.items()
     )
+
+
+def sections() -> str:
+    visible = (f"`{name}`" for name in SHARED_CARD if name != "search-words")
+    return f"A card's sections are {', '.join(visible)}."
 
 
 def devices() -> str:
@@ -169,6 +175,7 @@ def regions() -> dict[str, str]:
         "functions": functions(),
         "operators": operators(),
         "risks": risks(),
+        "sections": sections(),
         "limits": table(["What", "At most"], bounds),
     }
 

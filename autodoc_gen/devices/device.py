@@ -175,7 +175,7 @@ class Device(Strict):
 
     @property
     def nanometres(self) -> float:
-        """The size of the manufacturing process that its use of energy corresponds to."""
+        """Its chip's feature size, from which the energy of one operation is estimated."""
         # Ampere's large die, with HBM and twice the tensor cores, uses far less energy than its 8 nm siblings.
         is_large_ampere = self.architecture == "ampere" and self.l2_mb > 20
         return 5 if is_large_ampere else _NANOMETRES.get(self.architecture, _UNKNOWN_NANOMETRES)

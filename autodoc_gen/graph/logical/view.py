@@ -2,7 +2,7 @@
 
 Constants and shape plumbing are left out. Casts and quantization steps belong to the layer whose result they
 convert, and a spelled-out norm or activation is one layer. Blocks, kernels and risks all read this view, so
-float, quantized and fused forms of a network agree by construction.
+that they need not tell the float, quantized and fused forms of a network apart.
 """
 
 from collections import defaultdict
