@@ -95,8 +95,8 @@ class _Build:
 
     def run(self, models: list[Found], embeds: list[str]) -> Catalog:
         places = [f"{number} of {len(models)}" for number in range(1, len(models) + 1)]
-        results = self.pool.map(lambda each: self._analyse(*each), zip(models, places, strict=True))
-        measured = self.pool.map(self._measure, [result for result in results if isinstance(result, Analysed)])
+        results = self.pool.map(lambda each: self._examine(*each), zip(models, places, strict=True))
+        measured = [result for result in results if isinstance(result, Measured)]
         unreadable = [result for result in results if isinstance(result, Failed)]
 
         groups, without_base = self._group(measured, unreadable)
@@ -125,6 +125,11 @@ class _Build:
         if self.cache.problem:
             log.info("The cache cannot be written (%s), so the next build will be no faster.", self.cache.problem)
         return catalog
+
+    def _examine(self, found: Found, place: str) -> Measured | Failed:
+        """Both stages in one turn, so that no worker waits between them for another's large model."""
+        analysed = self._analyse(found, place)
+        return analysed if isinstance(analysed, Failed) else self._measure(analysed)
 
     def _analyse(self, found: Found, place: str) -> Analysed | Failed:
         listing = found.listing

@@ -67,7 +67,9 @@ def for_site(analysis: Analysis) -> SiteData:
 
 def trials_of(model: Analysed) -> TrialData:
     """Round a model's weights, and run it on its samples. Its report is the one already made."""
-    report = SiteData.model_validate_json(model.findings.site_data).report
+    report = model.findings.parsed().report
+    if not model.options.samples and not _lab_layers(report):
+        return TrialData()  # without opening the model again
     analysis = Analysis(model.file, model.options, model.listing.path)
     evaluation = _evaluation(analysis, analysis.samples) if analysis.samples else None
     lab = lab_of(analysis, report)
@@ -85,12 +87,17 @@ def _evaluation(analysis: Analysis, samples: Samples) -> Evaluation:
         return Evaluation(samples=len(samples), outputs=[], notes=[note])
 
 
+def _lab_layers(report: Report) -> set[str]:
+    """The layers of a float model whose weights could be read, and are finite."""
+    if report.quantization.scheme != "none":
+        return set()
+    return {layer.name for layer in report.quantization.layers if None not in (layer.weight_range or [None])}
+
+
 def lab_of(analysis: Analysis, report: Report) -> Lab | None:
     """The survey of number formats, for a float model."""
-    if report.quantization.scheme != "none":
-        return None
-    finite = {layer.name for layer in report.quantization.layers if None not in (layer.weight_range or [None])}
-    usable = [target for target in find_targets(analysis.quant_layers) if target.name in finite]
+    names = _lab_layers(report)
+    usable = [target for target in find_targets(analysis.quant_layers) if target.name in names] if names else []
     if not usable:
         return None
     return survey_formats(analysis, usable, report.metadata.total_bytes, analysis.samples)
@@ -132,7 +139,7 @@ def _catalog_row(data: SiteData) -> CatalogModel:
 
 def variant_group(group: Group) -> VariantGroup:
     """Compare a base with its variants. Their weights are read again, but their reports are those already made."""
-    site_data = [SiteData.model_validate_json(member.findings.site_data) for member in group.members]
+    site_data = [member.findings.parsed() for member in group.members]
     base, *others = (
         Side(Analysis(member.file, member.options, member.listing.path), data.report)
         for member, data in zip(group.members, site_data, strict=True)

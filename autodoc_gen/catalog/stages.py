@@ -9,6 +9,7 @@ A model that cannot be analysed or rendered becomes a `Failed`, and gets a page 
 comparing fails, only that part of its pages is lost.
 """
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,15 @@ class Findings(Record):
     calling: Calling
     site_data: str
     """A `SiteData` as JSON, which a warm build never has to parse."""
+
+    def parsed(self) -> SiteData:
+        """Its `site_data`."""
+        return _parsed(self.site_data)
+
+
+@functools.lru_cache(maxsize=1)  # a worker often has several jobs of one model in a row
+def _parsed(site_data: str) -> SiteData:
+    return SiteData.model_validate_json(site_data)
 
 
 class TrialData(Record):
@@ -96,7 +106,7 @@ class Measured(Analysed):
 
     def site_data(self) -> SiteData:
         """All that its own pages show."""
-        data = SiteData.model_validate_json(self.findings.site_data)
+        data = self.findings.parsed()
         report = data.report.model_copy(update={"evaluation": self.trials.evaluation})
         if self.trials.problem:
             report = report.model_copy(update={"notices": [*report.notices, self.trials.problem]})

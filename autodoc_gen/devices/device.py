@@ -1,5 +1,6 @@
 """One device's published figures."""
 
+import functools
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
@@ -26,6 +27,19 @@ _NANOMETRES = {
     "blackwell": 4,
 }
 _UNKNOWN_NANOMETRES = 7
+
+
+_Peaks = tuple[float | None, ...]
+"""In the order of `PRECISIONS`."""
+
+
+@functools.cache
+def _fallback(peaks: _Peaks, precision: Precision) -> Precision:
+    rates = {each: peak or 0 for each, peak in zip(PRECISIONS, peaks, strict=True)}
+    if precision == "fp32":
+        return next(each for each in PRECISIONS if rates[each])
+    wider = _fallback(peaks, _NEXT_BEST[precision])
+    return precision if rates[precision] >= 0.99 * rates[wider] else wider
 
 
 def _known_class(name: str) -> str:
@@ -129,16 +143,13 @@ class Device(Strict):
         """What it has in common with others of its kind."""
         return DEVICE_CLASSES[self.family]
 
+    @property
+    def _peaks(self) -> _Peaks:
+        return self.fp32_tflops, self.tf32_tflops, self.fp16_tflops, self.bf16_tflops, self.fp8_tflops, self.int8_tops
+
     def peak(self, precision: Precision) -> float | None:
         """Operations a second, or None for a precision that it lacks."""
-        tera = {
-            "fp32": self.fp32_tflops,
-            "tf32": self.tf32_tflops,
-            "fp16": self.fp16_tflops,
-            "bf16": self.bf16_tflops,
-            "fp8": self.fp8_tflops,
-            "int8": self.int8_tops,
-        }[precision]
+        tera = self._peaks[PRECISIONS.index(precision)]
         return tera * 1e12 if tera else None
 
     def runs_as(self, precision: Precision, *, is_own: bool = False) -> Precision:
@@ -146,13 +157,8 @@ class Device(Strict):
 
         Where a model's own precision is fp32, runtimes use tf32 by default. A device without fp32 has its widest.
         """
-        if precision == "fp32":
-            if is_own and self.tf32_tflops:
-                return self.runs_as("tf32")
-            return next(each for each in PRECISIONS if self.peak(each))
-        wider = self.runs_as(_NEXT_BEST[precision])
-        is_as_fast = (self.peak(precision) or 0) >= 0.99 * (self.peak(wider) or 0)
-        return precision if is_as_fast else wider
+        is_tf32_by_default = precision == "fp32" and is_own and self.tf32_tflops
+        return _fallback(self._peaks, "tf32" if is_tf32_by_default else precision)
 
     def uses_tensor_cores(self, precision: Precision) -> bool:
         """Whether products in this precision run on tensor cores."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from autodoc_gen.config.precision import BITS, PRECISIONS, Precision
 from autodoc_gen.devices.device import Device
+from autodoc_gen.graph.dtypes import Array
 from autodoc_gen.hardware.cost import kernel_times
 from autodoc_gen.hardware.kernel_columns import KernelColumns, Scale
 from autodoc_gen.hardware.profile import fitted_profile
@@ -65,7 +66,7 @@ class Deployment:
         bits = max(BITS[self.device.runs_as(self.precision)], 16) if self.precision else cache.bits
         return cache.elements * bits // 8
 
-    @property
+    @cached_property
     def _fixed_bytes(self) -> int:
         return self.vram.runtime_overhead + (self.vram.weights if self.device.flash is None else 0)
 
@@ -113,14 +114,15 @@ class Deployment:
                 "with weights in float, with conversions on top."
             )
 
-    def bottleneck(self, row: int) -> Bottleneck:
-        """What takes most of the time, if it fits at all."""
-        if not self.fits(row):
-            return "vram"
+    def bottlenecks(self) -> list[Bottleneck]:
+        """At each batch: what takes most of the time, if it fits at all."""
         times = self.times
-        busy = times.total[row] - times.launch[row]
-        compute_bound = times.compute[row] >= times.memory[row]
-        return longest(busy[compute_bound].sum(), busy[~compute_bound].sum(), times.launch[row].sum() + times.call)
+        busy = times.total - times.launch
+        compute_bound = times.compute >= times.memory
+        computing = busy.sum(axis=1, where=compute_bound)
+        moving = busy.sum(axis=1, where=~compute_bound)
+        causes = longest(computing, moving, times.launch.sum(axis=1) + times.call)
+        return [cause if self.fits(row) else "vram" for row, cause in enumerate(causes)]
 
     def seconds_of(self, other_call: KernelColumns | None) -> list[float] | None:
         """The latency of another call of the same model at each batch, if it has one."""
@@ -156,7 +158,7 @@ def estimate(workload: Workload, device: Device, precision: Precision | None, ru
         latency_range_ms=(rounded(1e3 * fastest), rounded(1e3 * slowest)),
         throughput_per_s=rounded(workload.batch / seconds),
         gpu_utilization=rounded(float(deployment.times.ideal_compute[0]) / seconds),
-        bottleneck=deployment.bottleneck(0),
+        bottleneck=deployment.bottlenecks()[0],
         time_to_first_token_ms=rounded(1e3 * prompt_seconds[0]) if prompt_seconds else None,
         tokens_per_s=rounded(workload.batch / step_seconds[0]) if step_seconds else None,
         notes=[*_fallback_notes(workload, device, precision), *deployment.notes()],
@@ -178,17 +180,17 @@ def rounded(value: float, digits: int = 4) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def longest(compute: float, memory: float, launch: float) -> Bottleneck:
-    """The cause that the longest of three times has."""
+def longest(compute: Array, memory: Array, launch: Array) -> list[Bottleneck]:
+    """At each place of three arrays of times, the cause that the longest has."""
     causes: tuple[Bottleneck, ...] = ("compute", "memory_bandwidth", "launch_overhead")
-    return causes[int(np.argmax([compute, memory, launch]))]
+    return [causes[index] for index in np.argmax([compute, memory, launch], axis=0)]
 
 
 def precision_shares(workload: Workload, device: Device, precision: Precision | None) -> Counter[Precision]:
     """The arithmetic in each precision that matters, before any fallback."""
     shares: Counter[Precision] = Counter()
-    for kernel in workload.on(device).call.kernels:
-        shares[precision or kernel.precision] += kernel.macs + 1  # so that a model without MACs has a precision too
+    for own, arithmetic in workload.on(device).call.arithmetic_by_precision.items():
+        shares[precision or own] += arithmetic
     least = _LEAST_SHARE * sum(shares.values())
     notable = {name: share for name, share in shares.items() if share >= least}
     return Counter(notable or {precision or "fp32": 1})

@@ -3,6 +3,7 @@
 Every array here has a column for each kernel. Those that depend on the batch also have a row for each batch.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -37,6 +38,10 @@ class KernelColumns:
         self.conversions = self._column(lambda kernel: kernel.conversions)
         self.converted = self._column(lambda kernel: kernel.converted)
         self._own_precision = np.array([PRECISIONS.index(kernel.precision) for kernel in kernels], int)
+        self.arithmetic_by_precision: Counter[Precision] = Counter()
+        for kernel in kernels:
+            # One more, so that a model without MACs has a precision too.
+            self.arithmetic_by_precision[kernel.precision] += kernel.macs + 1
 
     def _column(self, field: Callable[[Kernel], int]) -> Array:
         return np.array([field(kernel) for kernel in self.kernels], float)

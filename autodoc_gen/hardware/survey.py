@@ -42,6 +42,7 @@ def survey(
 
 def _slowest_kernels(deployment: Deployment) -> list[KernelCost]:
     times = deployment.times
+    causes = longest(times.compute[0], times.memory[0], times.launch[0])
     costs = []
     for index in np.argsort(-times.total[0], kind="stable")[:_MOST_KERNELS]:
         kernel = deployment.calls.call.kernels[index]
@@ -52,7 +53,7 @@ def _slowest_kernels(deployment: Deployment) -> list[KernelCost]:
             milliseconds=rounded(1e3 * times.total[0, index]),
             flops=2 * kernel.macs + kernel.flops,
             moved_bytes=int(times.moved_bytes[0, index]),
-            bottleneck=longest(times.compute[0, index], times.memory[0, index], times.launch[0, index]),
+            bottleneck=causes[index],
         )
         costs.append(cost)
     return costs
@@ -84,8 +85,8 @@ def _sweep(workload: Workload, device: Device, precision: Precision | None, batc
     times = deployment.times
     steps = deployment.seconds_of(deployment.calls.step) or []
     return Sweep(
-        milliseconds=[rounded(1e3 * seconds) for seconds in times.latency],
-        bottlenecks=[deployment.bottleneck(row) for row in range(len(batches))],
+        milliseconds=[rounded(1e3 * seconds) for seconds in times.latency.tolist()],
+        bottlenecks=deployment.bottlenecks(),
         ideal_ms=rounded(1e3 * times.ideal_compute[-1] / batches[-1]),
         model_bytes=deployment.vram.model_bytes,
         bytes_per_sample=deployment.growing_bytes // max(workload.batch, 1),

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,12 +22,12 @@ from autodoc_gen.hardware.profile import CpuProfile, fitted_profile
 
 
 class HeldWeight(NamedTuple):
-    """A tensor that a runtime converts to the precision that it runs in."""
+    """The tensors of one precision, which a runtime converts to the precision that it runs in."""
 
     elements: int
     stored_bytes: int
     precision: Precision
-    """What the model's own kernels hold it in."""
+    """What the model's own kernels hold them in."""
 
 
 class KvCache(NamedTuple):
@@ -159,16 +160,20 @@ def _held_weights(view: View, call: KernelColumns, parameters: Parameters) -> tu
     narrow_layers = [layer for layer in view.weighted if layer.name in narrow_kernels]
     used_at_8_bits = {weight.stored for layer in narrow_layers for weight in layer.weights if weight.bits == 8}
 
-    held = []
+    elements: Counter[Precision] = Counter()
+    stored_bytes: Counter[Precision] = Counter()
     packed_bytes = sum(tensor.nbytes for tensor in view.roles.codings)
     for tensor, parameter in view.roles.parameters.items():
         if tensor in used_at_8_bits:
             precision: Precision = "int8" if dtypes.is_integer(tensor.dtype) else "fp8"
-            held.append(HeldWeight(parameter.elements, tensor.nbytes, precision))
-        elif dtypes.bits(tensor.dtype) <= 8:
-            packed_bytes += tensor.nbytes
+        elif dtypes.bits(tensor.dtype) > 8:
+            precision = float_precision(tensor.dtype)
         else:
-            held.append(HeldWeight(parameter.elements, tensor.nbytes, float_precision(tensor.dtype)))
+            packed_bytes += tensor.nbytes
+            continue
+        elements[precision] += parameter.elements
+        stored_bytes[precision] += tensor.nbytes
+    held = [HeldWeight(elements[precision], stored_bytes[precision], precision) for precision in elements]
 
     in_tensors = sum(tensor.nbytes for tensor in view.roles.parameters)
     in_attributes = sum(parameters.bytes_by_node.values()) - in_tensors

@@ -4,6 +4,7 @@
 script or notebook without a `__main__` guard, and its pools cannot stop a single task.
 """
 
+import gc
 import os
 import pickle
 import shutil
@@ -146,6 +147,8 @@ def serve() -> None:
     """The child's side: answer calls until the parent goes away."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its children itself
     _limit_memory(int(sys.argv[2]))
+    gc.set_threshold(30_000, 5, 5)  # a graph is many small objects that all stay alive, so frequent sweeps find nothing
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs its threads, which are slow to start
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
