@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from autodoc_gen.catalog import hub, jobs
 from autodoc_gen.catalog.cache import Cache, folder_digest, stamp
+from autodoc_gen.catalog.cached_work import STILL_COPYING, CachedWork
 from autodoc_gen.catalog.describing import Describer
 from autodoc_gen.catalog.discover import Found, discover
 from autodoc_gen.catalog.embeds import Embedded, read_embed
@@ -19,8 +19,10 @@ from autodoc_gen.catalog.entry_pages import placed_listings, version_steps
 from autodoc_gen.catalog.rows import entry_row, model_rows
 from autodoc_gen.catalog.stages import (
     Analysed,
+    CatalogCharts,
     Compared,
     ComparisonData,
+    Drawn,
     ExternalFiles,
     Failed,
     Findings,
@@ -43,13 +45,12 @@ from autodoc_gen.render.site import Files, Listing, Site, assets
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.entries import CatalogEntry, EntryData, VersionChange
 from autodoc_gen.report.privacy import redact_message
-from autodoc_gen.report.record import Record
 from autodoc_gen.report.report import LlmSummary
 from autodoc_gen.system.log import log
 from autodoc_gen.system.setbacks import Setback
 
-R = TypeVar("R", bound=Record)
-_STILL_COPYING = "it changed while it was read, so it is probably still being copied"
+_NOT_IN_CHARTS = {"description", "tags", "task", "license"}
+"""Of the catalog's rows, so that editing them draws nothing again."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class _Build:
         self.site = site
         self.pool = pool
         self.cache = Cache(settings.cache_dir)
+        self.work = CachedWork(self.cache, pool)
         templates = folder_digest(site.templates) if site.templates else None
         self.appearance = [site.model_dump(exclude={"templates"}), templates]
         """All that a page depends on, besides its model."""
@@ -166,16 +168,16 @@ class _Build:
         reads = _files_read(file, external, options)
         key = self._findings_key(listing, options, reads)
         if external_key != self._external_key(file) or any(stamp(path) != before[path] for path in reads):
-            raise Setback(_STILL_COPYING)
+            raise Setback(STILL_COPYING)
         self.cache.put(external_key, ExternalFiles(names=list(external)))
-        return Analysed(listing, options, file, reads, self._keep(key, findings, done.is_lasting), findings)
+        return Analysed(listing, options, file, reads, self.work.keep(key, findings, done.is_lasting), findings)
 
     def _measure(self, model: Analysed) -> Measured:
         samples = [model.options.samples] if model.options.samples else []
         reads = (*model.reads, *samples)
         key = self.cache.key("trials", model.key, [self.cache.digest(path) for path in samples])
         try:
-            key, trials = self._cached(key, TrialData, jobs.Measure(model), reads)
+            key, trials = self.work.result(key, TrialData, jobs.Measure(model), reads)
         except AutodocError as error:
             cause = self._public(str(error).replace(str(model.file), model.listing.path)).rstrip(".")
             trials = TrialData(problem=f"The lab and the results on samples are left out: {cause}.")
@@ -198,7 +200,7 @@ class _Build:
         return self.cache.key("findings", listing.path, contents, asked)
 
     def _hub_external_files(self, file: Path) -> list[str]:
-        _, external = self._cached(self._external_key(file), ExternalFiles, jobs.ListExternalFiles(file), [file])
+        _, external = self.work.result(self._external_key(file), ExternalFiles, jobs.ListExternalFiles(file), [file])
         return external.names
 
     def _group(self, analysed: list[Measured], unreadable: list[Failed]) -> tuple[list[Group], list[Failed]]:
@@ -227,11 +229,14 @@ class _Build:
         if not group.variants:
             return Compared(group)
         path = group.base.listing.path
-        key = self.cache.key("comparison", [(member.key, member.listing.title) for member in group.members])
+        key = self.cache.key("comparison", [member.key for member in group.members])
+        titles = [member.listing.title for member in group.members]
         reads = [file for member in group.members for file in member.reads]
         announcement = f"Comparing {path} with its variants"
         try:
-            return Compared(group, *self._cached(key, ComparisonData, jobs.Compare(group), reads, announcement))
+            key, comparison = self.work.result(key, ComparisonData, jobs.Compare(group), reads, announcement)
+            drawing = jobs.DrawComparison(comparison, titles)
+            return Compared(group, *self.work.result(self.cache.key(key, titles), ComparisonData, drawing))
         except AutodocError as error:
             log.warning("%s could not be compared with its variants: %s", path, self._public(str(error)))
             return Compared(group)
@@ -251,9 +256,10 @@ class _Build:
     def _render_job(
         self, model: Measured, compared: Compared, summary: LlmSummary | None
     ) -> tuple[str, jobs.RenderModel]:
+        drawn_key, drawn = self.work.result(self.cache.key("artwork", model.key), Drawn, jobs.DrawModel(model))
         listing = model.listing.model_dump(mode="json")
-        key = self.cache.key("pages", model.key, compared.key, summary, listing, self.appearance)
-        return key, jobs.RenderModel(model, compared.comparison, summary, self.site)
+        key = self.cache.key("pages", drawn_key, compared.key, summary, listing, self.appearance)
+        return key, jobs.RenderModel(model, drawn, compared.comparison, summary, self.site)
 
     def _embed(
         self, words: str, readable: dict[str, tuple[Measured, Compared, LlmSummary | None]], paths: Collection[str]
@@ -263,15 +269,15 @@ class _Build:
             if path not in readable:
                 return Embedded(problem=f"{path} cannot be read, so nothing of it is embedded.")
             key, job = self._render_job(*readable[path])
-            _, pages = self._cached(self.cache.key(key, section), Pages, jobs.RenderSection(job, section))
+            _, pages = self.work.result(self.cache.key(key, section), Pages, jobs.RenderSection(job, section))
         except AutodocError as error:
             return Embedded(problem=str(error))
         return Embedded(pages.files[section])
 
     def _render(self, model: Measured, compared: Compared, summary: LlmSummary | None) -> Rendered | Failed:
-        key, job = self._render_job(model, compared, summary)
         try:
-            _, pages = self._cached(key, Pages, job)
+            key, job = self._render_job(model, compared, summary)
+            _, pages = self.work.result(key, Pages, job)
         except AutodocError as error:
             return self._failed(model.listing, model.file, error)
         return Rendered(model, pages.files)
@@ -319,12 +325,12 @@ class _Build:
         )
         lead = bases[0] if bases else None
         key = self.cache.key("entry", data.model_dump_json(), lead and lead.listing.model_dump_json(), self.appearance)
-        return self._shared_page(key, jobs.RenderEntry(data, lead, self.site))
+        return self.work.essential(key, Pages, jobs.RenderEntry(data, lead, self.site)).files
 
     def _version_change(self, earlier: Measured, later: Measured, since: str) -> VersionChange | None:
         key = self.cache.key("versions", earlier.key, later.key, since)
         try:
-            return self._cached(key, VersionChange, jobs.CompareVersions(earlier, later, since), later.reads)[1]
+            return self.work.result(key, VersionChange, jobs.CompareVersions(earlier, later, since), later.reads)[1]
         except AutodocError as error:
             log.warning(
                 "%s could not be compared with version %s: %s", later.listing.path, since, self._public(str(error))
@@ -343,40 +349,17 @@ class _Build:
         folder = self.settings.models_dir.name
         content = [record.model_dump_json() for record in (*entries, *rows)]
         key = self.cache.key("catalog", content, folder, self._devices, self.appearance)
-        return self._shared_page(key, jobs.RenderCatalog(entries, rows, self.site, folder, self._devices))
+        job = jobs.RenderCatalog(entries, rows, self._catalog_charts(entries, rows), self.site, folder, self._devices)
+        return self.work.essential(key, Pages, job).files
 
-    def _shared_page(self, key: str, job: jobs.Job[Pages]) -> Files:
-        """One that holds the site together, and so must not be lost with a worker."""
-        try:
-            return self._cached(key, Pages, job)[1].files
-        except Setback as error:
-            log.info("A page of the catalog is made without a worker, since that stopped: %s.", error)
-            return job.run(jobs.Worker()).files
+    def _catalog_charts(self, entries: list[CatalogEntry], rows: list[CatalogModel]) -> CatalogCharts:
+        content = [record.model_dump_json(exclude=_NOT_IN_CHARTS) for record in (*entries, *rows)]
+        return self.work.essential(self.cache.key("charts", content), CatalogCharts, jobs.DrawCatalog(entries, rows))
 
     def _error_page(self, failed: Failed) -> Files:
         from autodoc_gen.render.pages.catalog import error_page  # a warm build seldom needs the renderer
 
         return error_page(failed.listing, failed.message, self.site)
-
-    def _cached(
-        self, key: str, kind: type[R], job: jobs.Job[R], reads: Sequence[Path] = (), announcement: str = ""
-    ) -> tuple[str, R]:
-        """A job's result from the cache, or else from a worker, with the key by which later stages know it."""
-        if kept := self.cache.get(key, kind):
-            return key, kept
-        if announcement:
-            log.info("%s", announcement)
-        done = self.pool.run(job)
-        if not all(map(self.cache.unchanged, reads)):
-            raise Setback(_STILL_COPYING)
-        return self._keep(key, done.result, done.is_lasting), done.result
-
-    def _keep(self, key: str, result: Record, is_lasting: bool) -> str:
-        """Cache a result, and give its key. One that was cut short is tried again, and goes by its content."""
-        if not is_lasting:
-            return self.cache.key(key, result.model_dump_json())
-        self.cache.put(key, result)
-        return key
 
     def _failed(self, listing: Listing, file: Path, error: AutodocError) -> Failed:
         message = self._public(str(error).replace(str(file), listing.path))

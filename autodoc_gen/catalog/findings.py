@@ -150,8 +150,7 @@ def variant_group(group: Group) -> VariantGroup:
     comparison = compare(base, others, read_samples(file, base.analysis.model) if file else None)
 
     def described(model: Measured, data: SiteData, layers: dict[str, Any]) -> GroupMember:
-        listing = model.listing
-        return GroupMember(slug=listing.slug, title=listing.title, histograms=layers, estimates_ms=estimates_ms(data))
+        return GroupMember(slug=model.listing.slug, histograms=layers, estimates_ms=estimates_ms(data))
 
     members = [described(group.base, site_data[0], histograms(site_data[0]))]
     for variant, data, compared in zip(group.variants, site_data[1:], comparison.others, strict=True):

@@ -14,7 +14,9 @@ from autodoc_gen.catalog.cache import Stamp, stamp
 from autodoc_gen.catalog.embeds import CATALOG_ROOT
 from autodoc_gen.catalog.stages import (
     Analysed,
+    CatalogCharts,
     ComparisonData,
+    Drawn,
     ExternalFiles,
     Findings,
     Group,
@@ -133,6 +135,20 @@ class Compare:
 
 
 @dataclass(frozen=True)
+class DrawComparison:
+    """A comparison with the titles of its members, and the charts that name them."""
+
+    comparison: ComparisonData
+    titles: list[str]
+
+    def run(self, worker: Worker) -> ComparisonData:
+        from autodoc_gen.render.variants import VariantGroup
+
+        group = VariantGroup.model_validate_json(self.comparison.variant_group)
+        return ComparisonData(variant_group=group.titled(self.titles).model_dump_json())
+
+
+@dataclass(frozen=True)
 class CompareVersions:
     """A file against its counterpart in the version before."""
 
@@ -144,6 +160,31 @@ class CompareVersions:
         from autodoc_gen.catalog.findings import version_change
 
         return version_change(self.earlier, self.later, self.since)
+
+
+@dataclass(frozen=True)
+class DrawModel:
+    """The pictures and charts of one model."""
+
+    model: Measured
+
+    def run(self, worker: Worker) -> Drawn:
+        from autodoc_gen.render.charts.artwork import draw_site
+
+        return Drawn(artwork=draw_site(self.model.site_data(), worker.layout).model_dump_json())
+
+
+@dataclass(frozen=True)
+class DrawCatalog:
+    """The charts of the page that lists the models."""
+
+    entries: list[CatalogEntry]
+    rows: list[CatalogModel]
+
+    def run(self, worker: Worker) -> CatalogCharts:
+        from autodoc_gen.render.pages.catalog import catalog_charts
+
+        return CatalogCharts(figures=catalog_charts(self.entries, self.rows))
 
 
 @dataclass(frozen=True)
@@ -166,15 +207,17 @@ class RenderModel:
     """The pages of one model."""
 
     model: Measured
+    drawn: Drawn
     comparison: ComparisonData | None
     llm_summary: LlmSummary | None
     site: Site
 
     def run(self, worker: Worker) -> Pages:
-        return Pages(files=self.pages(worker).files())
+        return Pages(files=self.pages().files())
 
-    def pages(self, worker: Worker) -> "ModelPages":
+    def pages(self) -> "ModelPages":
         """What writes them."""
+        from autodoc_gen.render.charts.artwork import Artwork
         from autodoc_gen.render.pages.model import ModelPages
         from autodoc_gen.render.variants import VariantGroup
 
@@ -182,7 +225,7 @@ class RenderModel:
         report = data.report.model_copy(update={"llm_summary": self.llm_summary})
         data = data.model_copy(update={"report": report})
         group = VariantGroup.model_validate_json(self.comparison.variant_group) if self.comparison else None
-        return ModelPages(data, self.model.listing, self.site, group, worker.layout)
+        return ModelPages(data, self.model.listing, self.site, group, Artwork.model_validate_json(self.drawn.artwork))
 
 
 @dataclass(frozen=True)
@@ -194,7 +237,7 @@ class RenderSection:
 
     def run(self, worker: Worker) -> Pages:
         to_model = f"{CATALOG_ROOT}{quote(self.model.model.listing.slug)}/"
-        return Pages(files={self.section: self.model.pages(worker).embedded(self.section, to_model)})
+        return Pages(files={self.section: self.model.pages().embedded(self.section, to_model)})
 
 
 @dataclass(frozen=True)
@@ -203,6 +246,7 @@ class RenderCatalog:
 
     entries: list[CatalogEntry]
     rows: list[CatalogModel]
+    charts: CatalogCharts
     site: Site
     models_folder: str
     devices: dict[str, str]
@@ -211,4 +255,5 @@ class RenderCatalog:
     def run(self, worker: Worker) -> Pages:
         from autodoc_gen.render.pages.catalog import catalog_pages
 
-        return Pages(files=catalog_pages(self.entries, self.rows, self.site, self.models_folder, self.devices))
+        figures = self.charts.figures
+        return Pages(files=catalog_pages(self.entries, self.rows, figures, self.site, self.models_folder, self.devices))

@@ -1,7 +1,7 @@
 """What each stage of a build gives the next. None of it changes once it is made.
 
 discover → `Found` → analyse → `Analysed` → measure → `Measured` → group → `Group`
-→ compare → `Compared` → render → `Rendered`
+→ compare → `Compared` → draw → `Drawn` → render → `Rendered`
 
 Groups are also gathered into entries, each of which gets a row of the catalog and, with several files, a page.
 
@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autodoc_gen.config.options import Options
+from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.site import Files, Listing
 from autodoc_gen.report.calling import Calling
 from autodoc_gen.report.catalog import CatalogModel
@@ -68,6 +69,18 @@ class ComparisonData(Record):
     """A `VariantGroup` as JSON, likewise."""
 
     variant_group: str
+
+
+class Drawn(Record):
+    """An `Artwork` as JSON, likewise."""
+
+    artwork: str
+
+
+class CatalogCharts(Record):
+    """The charts of the catalog page."""
+
+    figures: list[Figure]
 
 
 class Pages(Record):

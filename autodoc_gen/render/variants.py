@@ -1,8 +1,11 @@
 """What the pages of one model show of its variants."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 from autodoc_gen.devices.classes import DEVICE_CLASSES
+from autodoc_gen.render.charts.comparison import comparison_charts
+from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.report.comparison import Comparison
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.record import Record
@@ -12,7 +15,8 @@ class GroupMember(Record):
     """A base model or one of its variants."""
 
     slug: str
-    title: str
+    title: str = ""
+    """Given after the comparison, so that a new title compares nothing again."""
     histograms: dict[str, Any]
     """Each layer's range and histogram, under the name that the layer has in the base."""
     estimates_ms: dict[str, float | None]
@@ -25,6 +29,13 @@ class VariantGroup(Record):
     members: list[GroupMember]
     """The base first."""
     comparison: Comparison
+    charts: list[Figure] = []
+    """They name the variants, so they come with the titles."""
+
+    def titled(self, titles: Sequence[str]) -> Self:
+        """The same group with each member's title, the base's first, and its charts."""
+        members = [each.model_copy(update={"title": title}) for each, title in zip(self.members, titles, strict=True)]
+        return self.model_copy(update={"members": members, "charts": comparison_charts(self.comparison, titles)})
 
     @property
     def base(self) -> GroupMember:

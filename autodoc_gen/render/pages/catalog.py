@@ -16,8 +16,18 @@ from autodoc_gen.report.entries import CatalogEntry
 from autodoc_gen.report.runtimes import RUNTIME_TITLES
 
 
+def catalog_charts(entries: list[CatalogEntry], models: list[CatalogModel]) -> list[Figure]:
+    """Quality against cost, and parameters against compute."""
+    return [*trade_off_charts(entries, models), *present(_chart(models))]
+
+
 def catalog_pages(
-    entries: list[CatalogEntry], models: list[CatalogModel], site: Site, models_folder: str, devices: dict[str, str]
+    entries: list[CatalogEntry],
+    models: list[CatalogModel],
+    figures: list[Figure],
+    site: Site,
+    models_folder: str,
+    devices: dict[str, str],
 ) -> Files:
     """The list of all entries, its charts, `catalog.json` and the bill of materials.
 
@@ -27,7 +37,6 @@ def catalog_pages(
     rows = [
         tables.entry_rows(entry, [by_slug[slug] for slug in entry.models], site, list(devices)) for entry in entries
     ]
-    figures = [*trade_off_charts(entries, models), *present(_chart(models))]
     page = render(
         "catalog.md.j2",
         "html",

@@ -1,11 +1,9 @@
 """All the pages of one model."""
 
-import functools
 import posixpath
 
 from autodoc_gen.errors import AutodocError, did_you_mean, some
-from autodoc_gen.render.charts.layout import Layout
-from autodoc_gen.render.charts.pictures import Drawings, draw_pictures
+from autodoc_gen.render.charts.artwork import Artwork
 from autodoc_gen.render.markup.templating import Embed, render
 from autodoc_gen.render.pages.contents import CARD, COMPARE, PAGES, QUANTIZATION, Page
 from autodoc_gen.render.sections.registry import SECTIONS, Sections
@@ -16,16 +14,16 @@ from autodoc_gen.report.page_data import SiteData
 
 
 class ModelPages:
-    """Writes one model's part of a site. The caller owns `layout`, and may use it for many models."""
+    """Writes one model's part of a site."""
 
     def __init__(
-        self, data: SiteData, listing: Listing, site: Site, variants: VariantGroup | None, layout: Layout
+        self, data: SiteData, listing: Listing, site: Site, variants: VariantGroup | None, artwork: Artwork
     ) -> None:
         self._data = data
         self._listing = listing
         self._site = site
         self._variants = variants
-        self._layout = layout
+        self._artwork = artwork
 
     def files(self) -> Files:
         """Every page with its charts and data, by path inside the model's folder."""
@@ -54,8 +52,7 @@ class ModelPages:
         return SectionInput(
             report=self._data.report,
             listing=self._listing,
-            card_data=self._data,
-            drawings=self._drawings,
+            artwork=self._artwork,
             site_data=self._data,
             variants=self._variants,
             calling=self._data.calling,
@@ -65,10 +62,6 @@ class ModelPages:
     @property
     def _base_slug(self) -> str:
         return self._variants.base.slug if self._variants else self._listing.slug
-
-    @functools.cached_property
-    def _drawings(self) -> Drawings:
-        return draw_pictures(self._data.pictures, self._layout)
 
     def _tabs(self) -> list[Page]:
         pages = list(PAGES)

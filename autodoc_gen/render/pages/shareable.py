@@ -12,8 +12,8 @@ from markupsafe import Markup
 
 from autodoc_gen.config.written.readme import SIGNATURE
 from autodoc_gen.config.written.tasks import HUB_TASKS
+from autodoc_gen.render.charts.artwork import draw_card
 from autodoc_gen.render.charts.layout import Layout
-from autodoc_gen.render.charts.pictures import draw_pictures
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.markup.templating import Embed, Flavour, render
 from autodoc_gen.render.markup.text import printable
@@ -37,11 +37,11 @@ class SharedCard:
         self._report = report
         self._listing = listing
         self._templates = templates
-        drawings = None
+        artwork = None
         if card_data:
             with Layout() as layout:
-                drawings = draw_pictures(card_data.pictures[:1], layout)
-        self._sections = Sections(SHARED_CARD, SectionInput(report, listing, card_data, drawings, calling=calling))
+                artwork = draw_card(card_data, layout)
+        self._sections = Sections(SHARED_CARD, SectionInput(report, listing, artwork, calling=calling))
 
     @property
     def figures(self) -> list[Figure]:

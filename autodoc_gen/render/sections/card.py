@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.errors import some
-from autodoc_gen.render.charts.costs import block_charts, compute_charts, growth_charts, memory_charts
 from autodoc_gen.render.markup.figure import present
 from autodoc_gen.render.markup.table import table
 from autodoc_gen.render.sections.section import Content, SectionInput
@@ -95,7 +94,7 @@ def about(given: SectionInput) -> Content | None:
 
 def architecture(given: SectionInput) -> Content | None:
     """The overview diagram, and the kinds of block."""
-    diagram = given.drawings.overview if given.drawings else None
+    diagram = given.artwork.drawings.overview if given.artwork else None
     blocks = blocks_table(given.report)
     if not diagram and not blocks.rows:
         return None
@@ -110,19 +109,19 @@ def compute(given: SectionInput) -> Content | None:
 
 def totals_charts(given: SectionInput) -> Content | None:
     """The totals by operator and by block, which tables hold too."""
-    charts = [*compute_charts(given.report), *block_charts(given.report)] if given.card_data else []
+    charts = given.artwork.totals if given.artwork else []
     return Content(figures=charts) if charts else None
 
 
 def memory(given: SectionInput) -> Content | None:
     """Activation memory over a call, and the weights by type."""
-    charts = memory_charts(given.report) if given.card_data else []
+    charts = given.artwork.memory if given.artwork else []
     return Content(figures=charts) if charts else None
 
 
 def growth(given: SectionInput) -> Content | None:
     """Compute and memory at other input sizes."""
-    charts = growth_charts(given.card_data.growth) if given.card_data else []
+    charts = given.artwork.growth if given.artwork else []
     return Content(figures=charts) if charts else None
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from autodoc_gen.render.charts.comparison import comparison_charts
 from autodoc_gen.render.markup.table import Cell
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.render.tables.choice import advice, choice_notes, choice_table
@@ -45,7 +44,7 @@ def comparison(given: SectionInput) -> Content | None:
         "held_for": compared_shapes(compared),
         "how": measuring_note(compared),
     }
-    return Content(context, comparison_charts(compared, given.variants.titles), {"comparison.json": compared.to_json()})
+    return Content(context, given.variants.charts, {"comparison.json": compared.to_json()})
 
 
 def differences(given: SectionInput) -> Content | None:

@@ -23,10 +23,11 @@ _BLOCK_COLUMNS = [
 
 def graph(given: SectionInput) -> Content | None:
     """The viewer of all the model's pictures."""
-    if not given.site_data or not given.drawings or not given.links:
+    if not given.site_data or not given.artwork or not given.links:
         return None
-    context = {"overview": given.drawings.overview, "failure": given.drawings.failure}
-    return Content(context, files={"pictures.js": script(given.drawings.data | node_data(given, given.site_data))})
+    drawings = given.artwork.drawings
+    context = {"overview": drawings.overview, "failure": drawings.failure}
+    return Content(context, files={"pictures.js": script(drawings.data | node_data(given, given.site_data))})
 
 
 def blocks(given: SectionInput) -> Content | None:

@@ -1,6 +1,5 @@
 """The sections about where a model runs, and how fast."""
 
-from autodoc_gen.render.charts.hardware import hardware_charts
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.render.tables.device_data import devices_data, model_data
@@ -26,7 +25,7 @@ def devices(given: SectionInput) -> Content | None:
 
 def scaling(given: SectionInput) -> Content | None:
     """A sweep over batch sizes, and the first device's roofline."""
-    charts = hardware_charts(given.report, given.site_data.hardware) if given.site_data else []
+    charts = given.artwork.scaling if given.artwork else []
     return Content(figures=charts) if charts else None
 
 

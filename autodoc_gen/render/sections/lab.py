@@ -1,14 +1,9 @@
 """The sections of a float model's quantization page that ask what it would lose."""
 
-from autodoc_gen.render.charts.quantization import format_curves, layer_format_chart
-from autodoc_gen.render.markup.figure import present
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.render.tables.practical_formats import practical_table, savings_sentence
-from autodoc_gen.render.tables.simulation import formats_table, ranking_table
+from autodoc_gen.render.tables.simulation import formats_table, ranking_table, tabled_formats
 from autodoc_gen.report import units
-from autodoc_gen.report.simulation import FormatResult
-
-_TABLED_BITS = (16, 8, 6, 4)
 
 
 def formats(given: SectionInput) -> Content | None:
@@ -28,12 +23,11 @@ def formats(given: SectionInput) -> Content | None:
 def research_formats(given: SectionInput) -> Content | None:
     """Every format of the survey, and each layer in each."""
     lab = given.site_data.lab if given.site_data else None
-    if not lab:
+    if not lab or not given.artwork:
         return None
-    tabled = sorted((result for result in lab.results if result.bits in _TABLED_BITS), key=_widest_and_best_first)
-    curves = format_curves(lab)
-    heatmaps = present(layer_format_chart(lab, [result for result in tabled if result.bits < 16]))
-    every_format = formats_table(tabled, given.report.metadata.total_bytes)
+    curves = given.artwork.format_curves
+    heatmaps = given.artwork.format_heatmaps
+    every_format = formats_table(tabled_formats(lab), given.report.metadata.total_bytes)
     return Content({"formats": every_format, "curves": curves, "heatmaps": heatmaps}, [*curves, *heatmaps])
 
 
@@ -43,8 +37,3 @@ def sensitivity(given: SectionInput) -> Content | None:
     if not lab or not lab.ranking:
         return None
     return Content({"ranking": ranking_table(lab.ranking, 15), "ranked_at": lab.ranked_at})
-
-
-def _widest_and_best_first(result: FormatResult) -> tuple[int, float]:
-    exact = 999  # a format that changes nothing has no SQNR
-    return -result.bits, -(result.sqnr_db or exact)

@@ -3,9 +3,7 @@
 from typing import Any, NamedTuple
 
 from autodoc_gen.errors import some
-from autodoc_gen.render.charts.quantization import weight_range_chart
 from autodoc_gen.render.markup import palette
-from autodoc_gen.render.markup.figure import present
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.render.tables.quantization import coding_rows, layer_facts, layers_pager
@@ -51,10 +49,10 @@ def quantization(given: SectionInput) -> Content | None:
 def weights(given: SectionInput) -> Content | None:
     """The layer picker, and a heatmap of the weights' ranges."""
     data = given.site_data
-    if not data or not given.report.quantization.all_layers:
+    if not data or not given.artwork or not given.report.quantization.all_layers:
         return None
     picker = _picker_data(data, given.listing.slug, given.variants)
-    return Content(figures=present(weight_range_chart(data.weights)), files={"picker.js": script(picker)})
+    return Content(figures=given.artwork.weights, files={"picker.js": script(picker)})
 
 
 def layers(given: SectionInput) -> Content | None:

@@ -76,7 +76,7 @@ SECTIONS: dict[str, SectionFunction] = {
 
 
 class Sections:
-    """Some sections of one model, in order, without the empty ones. Their charts are drawn once, here."""
+    """Some sections of one model, in order, without the empty ones."""
 
     def __init__(self, names: Iterable[str], given: SectionInput) -> None:
         self._given = given

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from autodoc_gen.render.charts.pictures import Drawings
+from autodoc_gen.render.charts.artwork import Artwork
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.render.site import Files, Links, Listing
 from autodoc_gen.render.variants import VariantGroup
 from autodoc_gen.report.calling import Calling
-from autodoc_gen.report.page_data import CardData, SiteData
+from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.report import Report
 
 
@@ -19,9 +19,8 @@ class SectionInput:
 
     report: Report
     listing: Listing
-    card_data: CardData | None = None
+    artwork: Artwork | None = None
     """None for a card without charts."""
-    drawings: Drawings | None = None
     site_data: SiteData | None = None
     variants: VariantGroup | None = None
     links: Links | None = None

@@ -3,7 +3,19 @@
 from autodoc_gen.render.markup.table import Cell, Table, code, decibels, number, table
 from autodoc_gen.render.tables.evaluation import cosine_text, kl_text, worst_sqnr
 from autodoc_gen.report import units
-from autodoc_gen.report.simulation import FormatResult, Sensitivity
+from autodoc_gen.report.simulation import FormatResult, Lab, Sensitivity
+
+_TABLED_BITS = (16, 8, 6, 4)
+
+
+def tabled_formats(lab: Lab) -> list[FormatResult]:
+    """The survey's results at the usual widths: the widest first, and the best of each width first."""
+    return sorted((result for result in lab.results if result.bits in _TABLED_BITS), key=_widest_and_best_first)
+
+
+def _widest_and_best_first(result: FormatResult) -> tuple[int, float]:
+    exact = 999  # a format that changes nothing has no SQNR
+    return -result.bits, -(result.sqnr_db or exact)
 
 
 def formats_table(results: list[FormatResult], size_now: int) -> Table:
