@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
-from autodoc_gen.graph.stored import Stored
+from autodoc_gen.graph.stored import CHUNK, Stored
 
-_TILE = 1 << 21
-"""Elements that are compared at a time."""
+_STRIP = 1 << 22
+"""Elements of a transposed matrix that are held at a time. Each strip takes one read for each row."""
 _PROBE = 16
 """Values of a row or column that are read to rule a candidate out."""
 _MOST_MIRRORS = 16
@@ -91,12 +91,21 @@ def _transposed(first: Stored, second: Stored) -> bool:
     if wide.file is None:
         return tall.read().tobytes() == wide.read().T.tobytes()
     rows, columns = tall.shape
-    step = max(_TILE // columns, 1)
-    for start in range(0, rows, step):
-        stop = min(start + step, rows)
-        strip = np.stack([wide.flat(row * rows + start, row * rows + stop) for row in range(columns)])
-        same_bits = f"u{strip.itemsize}" if strip.itemsize <= 8 else strip.dtype
-        block = tall.flat(start * columns, stop * columns).reshape(-1, columns)
-        if not np.array_equal(block.view(same_bits), strip.view(same_bits).T):
+    step = max(_STRIP // columns, 1)
+    return all(_same_strip(tall, wide, start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def _same_strip(tall: Stored, wide: Stored, start: int, stop: int) -> bool:
+    """Whether these rows of one matrix are the same columns of the other."""
+    rows, columns = tall.shape
+    strip = np.empty((columns, stop - start), wide.flat(0, 1).dtype)
+    for row in range(columns):
+        strip[row] = wide.flat(row * rows + start, row * rows + stop)
+    same_bits = f"u{strip.itemsize}" if strip.itemsize <= 8 else strip.dtype
+    step = max(CHUNK // columns, 1)
+    for first in range(start, stop, step):
+        last = min(first + step, stop)
+        block = tall.flat(first * columns, last * columns).reshape(-1, columns)
+        if not np.array_equal(block.view(same_bits), strip[:, first - start : last - start].view(same_bits).T):
             return False
     return True

@@ -92,7 +92,7 @@ for command in (inspect, graph, ops, compare, simulate, quantize, benchmark, che
 
 def main() -> None:
     """The entry point of `onnx-autodoc`."""
-    gc.set_threshold(100_000)  # a graph is many small objects that all stay alive, so frequent sweeps find nothing
+    gc.set_threshold(1_000_000)  # a graph is many small objects that all stay alive, so frequent sweeps find nothing
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs its threads, which are slow to start
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an old code page must not lose the whole report over one sign

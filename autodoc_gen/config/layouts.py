@@ -11,7 +11,8 @@ _VARIANT_WORDS = (
     r"|qlinear|dynamic|static|ort|fused|opt(?:imized|imised)?|o[1-4]|avx2|avx512|vnni|arm64|per[_-]?(?:channel|tensor)"
 )
 _VARIANT_SUFFIX = re.compile(rf"(?:[_.-](?:{_VARIANT_WORDS}))+$", re.IGNORECASE)
-_VARIANT_FOLDER = re.compile(rf"(?:onnx[_.-])?((?:{_VARIANT_WORDS})(?:[_.-](?:{_VARIANT_WORDS}))*)", re.IGNORECASE)
+_VARIANT_FOLDER = rf"(?:onnx[_.-])?((?:{_VARIANT_WORDS})(?:[_.-](?:{_VARIANT_WORDS}))*)"
+"""Left as text, since it is slow to compile and one model alone seldom needs it."""
 _VERSION_FOLDER = re.compile(r"(?:v|ver|version)?[_ -]?(\d+(?:[._-]\d+)*(?:[_.-]?(?:a|b|rc|alpha|beta|dev)\d*)?)", re.I)
 _CONTAINERS = ("onnx", "model.onnx", "artifacts", "model", "onnx_model", "onnx-model")
 """Folders that say nothing of which model they hold."""
@@ -50,7 +51,7 @@ def place_of(path: PurePath) -> Place:
     version = None
     home = path.parent
     while home.name and home.name != "..":
-        as_variant = _VARIANT_FOLDER.fullmatch(home.name)
+        as_variant = re.fullmatch(_VARIANT_FOLDER, home.name, re.IGNORECASE)
         as_version = _VERSION_FOLDER.fullmatch(home.name) if version is None else None
         # A pipeline keeps each part in a folder of its own, as `unet/model.onnx`.
         is_part = not (name or part) and home.parent.name and _name_and_part(home.name) == ("", home.name)

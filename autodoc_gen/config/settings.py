@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import AfterValidator, BeforeValidator, Field
-from yaml_env_tag import construct_env_tag
 
 from autodoc_gen.config.downloads import LinkPattern
 from autodoc_gen.config.options import RiskIds, Thresholds
@@ -100,22 +98,21 @@ class Settings(Strict):
     """A folder of templates that replace the built-in ones of the same name."""
 
 
-class _ConfigLoader(yaml.SafeLoader):
-    """Reads mkdocs.yml without running the Python that its tags may name."""
-
-
-_ConfigLoader.add_constructor("!ENV", construct_env_tag)
-_ConfigLoader.add_multi_constructor("", lambda *_: None)
-
-
 def load_config(config_file: Path) -> dict[str, Any]:
     """The plain contents of an mkdocs.yml, whose theme and plugins need not be installed."""
+    import yaml
     from mkdocs.exceptions import ConfigurationError
     from mkdocs.utils.yaml import yaml_load
+    from yaml_env_tag import construct_env_tag
 
+    class Loader(yaml.SafeLoader):
+        """It does not run the Python that tags may name."""
+
+    Loader.add_constructor("!ENV", construct_env_tag)
+    Loader.add_multi_constructor("", lambda *_: None)
     try:
         with config_file.open("rb") as file:
-            config = yaml_load(file, _ConfigLoader)  # type: ignore[arg-type]
+            config = yaml_load(file, Loader)  # type: ignore[arg-type]
     except OSError as error:
         raise AutodocError(f"{config_file}: cannot be read ({error.strerror}). Check the path.") from error
     except ConfigurationError as error:

@@ -60,7 +60,7 @@ def statistics(data: WeightData, keep_sample: bool) -> Statistics:
     peaks = []
     samples = []
     counts = _CodeCounts()
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(0) if keep_sample else None  # it is slow to import
     for start, stop in data.spans():
         raw = data.rows(start, stop)
         values = data.real(raw, start)
@@ -70,7 +70,7 @@ def statistics(data: WeightData, keep_sample: bool) -> Statistics:
             peaks.append(np.abs(values).max(axis=other_axes))
             if axis != 0:  # every run has every channel, and keeping them all would be keeping the weight
                 peaks = [np.max(peaks, axis=0)]
-        if keep_sample:
+        if random:
             samples.append(_sample(values.reshape(-1), data.size, random))
         if data.coding:
             counts.add(data.coding, raw, values)
@@ -88,7 +88,7 @@ def statistics(data: WeightData, keep_sample: bool) -> Statistics:
     )
 
 
-def _sample(values: Array, whole_size: int, random: np.random.Generator) -> Array:
+def _sample(values: Array, whole_size: int, random: "np.random.Generator") -> Array:
     """These values' share of the sample of a whole weight."""
     if whole_size <= SAMPLE:
         return values

@@ -138,7 +138,7 @@ Count = Callable[[Call], int]
 ShapeRule = Callable[[Call], Sequence[Fact]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Op:
     """One entry of the operator table. Inputs are counted as in the node, and operands as in the plain operator."""
 
