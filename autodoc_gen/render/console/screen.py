@@ -1,33 +1,48 @@
-"""Prints text and tables in the terminal."""
+"""Prints text and tables in the terminal.
 
-import rich.table
-from rich import box
-from rich.console import Console
-from rich.padding import Padding
-from rich.text import Text
+They are laid out here because Rich, to import and to print with, took a tenth of the time of an `inspect`.
+"""
 
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+import click
+
+from autodoc_gen.render.console.wrapping import columns_of, fitted_widths, wrap
 from autodoc_gen.render.markup.table import Table
 from autodoc_gen.render.markup.text import printable, shorten
 
 _PIPED_WIDTH = 120
 _WIDEST_CELL = 60
+_INDENT = 2
+_STYLES: dict[str, dict[str, Any]] = {
+    "bold": {"bold": True},
+    "dim": {"dim": True},
+    "cyan": {"fg": "cyan"},
+    "yellow": {"fg": "yellow"},
+    "bold red": {"fg": "red", "bold": True},
+}
 
 
 class Screen:
     """Prints plain text only: nothing from a model is read as markup or as an escape sequence."""
 
     def __init__(self) -> None:
-        self._console = Console(markup=False, highlight=False, emoji=False)
-        if not self._console.is_terminal:
-            self._console.width = max(self._console.width, _PIPED_WIDTH)
+        is_terminal = sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR"))
+        width = shutil.get_terminal_size().columns
+        self._width = width if is_terminal else max(width, _PIPED_WIDTH)
+        self._has_styles = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._rule = "─" if (sys.stdout.encoding or "utf").lower().startswith("utf") else "-"
 
     def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
-        """Print a line in one of Rich's styles. An indented one wraps at its indent."""
-        content = Text(printable(text), style)
-        if indent:
-            self._console.print(Padding(content, (0, 0, 0, indent), expand=False))
-        else:
-            self._console.print(content, soft_wrap=True)
+        """Print a line, plain or in one of `_STYLES`. An indented one wraps at its indent."""
+        lines = wrap(printable(text), self._width - indent) if indent else [printable(text)]
+        for line in lines:
+            self._print(" " * indent + self._styled(line, style))
 
     def heading(self, text: str) -> None:
         """Print a bold line after an empty one."""
@@ -39,22 +54,38 @@ class Screen:
         if not table.rows:
             return
         self.heading(title)
-        shown = rich.table.Table(
-            box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", padding=(0, 1, 0, 2), collapse_padding=True
-        )
-        for heading, numeric in zip(table.headings, table.numeric, strict=True):
-            shown.add_column(Text(printable(heading)), justify="right" if numeric else "left", overflow="fold")
-        for row in table.rows[:most]:
-            shown.add_row(*(Text(shorten(printable(cell.text), _WIDEST_CELL)) for cell in row))
-        self._console.print(shown)
+        gap = 3
+        headings = [printable(heading) for heading in table.headings]
+        rows = [[shorten(printable(cell.text), _WIDEST_CELL) for cell in row] for row in table.rows[:most]]
+        widths = fitted_widths([headings, *rows], self._width - _INDENT - 1, gap)
+        self._row(headings, widths, table.numeric, ["dim"] * len(widths), gap)
+        self._print(self._rule * (sum(widths) + gap * len(widths)))
+        for row in rows:
+            self._row(row, widths, table.numeric, [""] * len(widths), gap)
         if most and len(table.rows) > most:
-            self.line(f"and {len(table.rows) - most} more", "dim", 2)
+            self.line(f"and {len(table.rows) - most} more", "dim", _INDENT)
 
     def pairs(self, rows: list[tuple[str, str, str]]) -> None:
         """A label, a value and a remark on each line."""
-        grid = rich.table.Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
-        for justify in ("left", "right", "left"):
-            grid.add_column(justify=justify)
-        for label, value, remark in rows:
-            grid.add_row(Text(label), Text(printable(value), "bold"), Text(printable(remark), "dim"))
-        self._console.print(grid)
+        gap = 2
+        texts = [[printable(text) for text in row] for row in rows]
+        widths = fitted_widths(texts, self._width - _INDENT, gap)
+        for row in texts:
+            self._row(row, widths, (False, True, False), ("", "bold", "dim"), gap)
+
+    def _row(
+        self, cells: Sequence[str], widths: Sequence[int], on_right: Sequence[bool], styles: Sequence[str], gap: int
+    ) -> None:
+        for line in zip_longest(*map(wrap, cells, widths), fillvalue=""):
+            padded = []
+            for text, width, is_on_right, style in zip(line, widths, on_right, styles, strict=False):
+                padding = " " * (width - columns_of(text))
+                styled = self._styled(text, style)
+                padded.append(padding + styled if is_on_right else styled + padding)
+            self._print(" " * _INDENT + (" " * gap).join(padded))
+
+    def _styled(self, text: str, style: str) -> str:
+        return click.style(text, **_STYLES[style]) if text and style and self._has_styles else text
+
+    def _print(self, line: str) -> None:
+        click.echo(line.rstrip(), color=self._has_styles)
