@@ -1,29 +1,37 @@
 """Measures speed and memory, each figure beside what it is compared with, in one run.
 
-    python scripts/benchmark.py PART... [--models MODEL.onnx ...] [--write]
+    python scripts/benchmark.py PART... [--other PYTHON] [--models MODEL.onnx ...] [--folder DIR] [--write]
 
-The parts are models, scale, catalog and formats. `models` needs --models, and onnx-tool for its column.
---write saves each table for the manual. Run it on an idle machine with Linux.
+The parts are models, site, scale, catalog and formats. Run it on an idle machine with Linux. It uses two cores.
 """
 
 import argparse
+import os
 from pathlib import Path
 
-from benchmarks import catalog, formats, models, scale
+from benchmarks import catalog, formats, models, scale, site
 from regions import fill
+
+_NEEDS = {"models": ("models", "other"), "site": ("folder", "other")}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="+", choices=["models", "scale", "catalog", "formats"])
-    parser.add_argument("--models", nargs="+", type=Path, default=[])
+    parser.add_argument("parts", nargs="+", choices=["models", "site", "scale", "catalog", "formats"])
+    parser.add_argument("--other", type=Path, help="the Python of an environment with a release and onnx-tool")
+    parser.add_argument("--models", nargs="+", type=Path, help="to inspect one at a time")
+    parser.add_argument("--folder", type=Path, help="whose 40 smallest models make the site")
     parser.add_argument("--sizes", nargs="+", type=int, default=[10, 100, 1000], help="of the catalogs")
-    parser.add_argument("--write", action="store_true")
+    parser.add_argument("--write", action="store_true", help="save each table in the manual")
     arguments = parser.parse_args()
-    if "models" in arguments.parts and not arguments.models:
-        parser.error("the part `models` needs --models")
+    for name in arguments.parts:
+        for option in _NEEDS.get(name, ()):
+            if not getattr(arguments, option):
+                parser.error(f"the part `{name}` needs --{option}")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     parts = {
-        "models": lambda: models.run(arguments.models),
+        "models": lambda: models.run(arguments.models, arguments.other),
+        "site": lambda: site.run(arguments.folder, arguments.other),
         "scale": scale.run,
         "catalog": lambda: catalog.run(arguments.sizes),
         "formats": formats.run,

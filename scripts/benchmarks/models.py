@@ -1,30 +1,48 @@
-"""One real model at a time, beside onnx itself and the fastest other tool."""
+"""One real model at a time, beside the fastest other tool and an earlier release."""
 
-import importlib.util
 import json
 import tempfile
 from pathlib import Path
 
-from benchmarks.process import inspect, measure
+from benchmarks.process import inspect, measure, python
 
 from autodoc_gen import inspect_model
 from autodoc_gen.report import units
 
-_BASELINE = "import onnx, sys; onnx.shape_inference.infer_shapes(onnx.load(sys.argv[1]), data_prop=True)"
 _PEER = """
 import json, sys, numpy, onnx_tool
 inputs = {name: numpy.ones(shape, dtype) for name, shape, dtype in json.loads(sys.argv[2])}
 onnx_tool.model_profile(sys.argv[1], inputs)
 """
+_LIBRARIES = """
+import gc, os
+gc.disable()
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+import click, onnx, pydantic
+pydantic.create_model("Empty")
+onnx.defs.has("Conv")
+gc.freeze()
+"""
+"""What every `inspect` pays before it runs a line of this package."""
+_REPEATS = 9
 
 
-def run(models: list[Path]) -> str:
-    rows = ["| Model | Baseline | onnx-tool | ONNX Autodoc | Against the baseline |", "|---|--:|--:|--:|--:|"]
+def run(models: list[Path], other: Path) -> str:
+    rows = [
+        "| Model | onnx-tool | Release | Now | Against onnx-tool | Starting the libraries |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
     for model in models:
         inputs = json.dumps([(port.name, port.shape, port.dtype) for port in inspect_model(model).inputs])
-        peer = [["-c", _PEER, model, inputs]] if importlib.util.find_spec("onnx_tool") else []
         with tempfile.TemporaryDirectory() as scratch:
-            baseline, ours, *other = measure([["-c", _BASELINE, model], inspect(model, scratch), *peer], repeats=5)
-        name, theirs = f"{model.stem}, {units.size(model.stat().st_size)}", other[0] if other else "not installed"
-        rows.append(f"| {name} | {baseline} | {theirs} | {ours} | {ours.seconds / baseline.seconds:.2f}× |")
+            commands = [
+                python("-c", _PEER, model, inputs, other=other),
+                inspect(model, scratch, other),
+                inspect(model, scratch),
+                python("-c", _LIBRARIES),
+            ]
+            peer, release, now, libraries = measure(commands, _REPEATS)
+        name = f"{model.stem}, {units.size(model.stat().st_size)}"
+        ratio = now.seconds / peer.seconds
+        rows.append(f"| {name} | {peer} | {release} | {now} | {ratio:.2f}× | {libraries.seconds:.2f} s |")
     return "\n".join(rows)
