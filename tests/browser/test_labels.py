@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from autodoc_gen.render.charts.basic import Bar, Point, Range, Scale, bar_chart, range_chart, scatter_chart
+from autodoc_gen.render.charts.basic import Bar, Point, Scale, bar_chart, scatter_chart
 from autodoc_gen.report import units
 
 COUNT = Scale("count", units.count, log=True)
@@ -62,5 +62,3 @@ def test_long_names_fit_beside_their_rows(texts_of):
     names = ["GroupQueryAttentionWithAVeryLongName", "QLinearGlobalAveragePool", "x"]
     bars = [Bar(name, 123e6, "#000") for name in names]
     assert texts_of(bar_chart(bars, Scale("bytes", units.size))).count("123 MB") == 3
-    ranges = [Range(name, f"class of {name}", 10.0**n, 10.0**n / 2, 10.0**n * 2) for n, name in enumerate(names * 6)]
-    assert "class of x" in texts_of(range_chart(ranges, COUNT))

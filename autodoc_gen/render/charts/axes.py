@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ class Scale(NamedTuple):
     label: str
     format: Callable[[float], str]
     log: bool = False
+    most: float = math.inf
+    """The greatest value that makes sense, such as 1 for a share. No tick lies beyond it."""
 
     def holds(self, value: float) -> bool:
         """Whether the value has a place on this scale."""
@@ -63,7 +66,8 @@ class Span(NamedTuple):
         if len(set(texts.values())) < len(texts):  # the format is too coarse to tell them apart
             by_text = {text: value for value, text in texts.items()}
             texts = {value: text for text, value in by_text.items()}
-        return {self.share(value): text for value, text in texts.items() if self.low <= value <= self.high}
+        last = min(self.high, self.scale.most)
+        return {self.share(value): text for value, text in texts.items() if self.low <= value <= last}
 
 
 def _linear_ticks(low: float, high: float) -> list[float]:
@@ -87,10 +91,7 @@ def _log_ticks(low: float, high: float) -> list[float]:
 
 def _without_zeros(text: str) -> str:
     """A round tick needs no trailing zeros."""
-    number, space, unit = text.partition(" ")
-    if "." in number and number[-1] == "0" and "e" not in number:
-        number = number.rstrip("0").rstrip(".")
-    return number + space + unit
+    return re.sub(r"\d+\.\d+(?=[ %]|$)", lambda number: number[0].rstrip("0").rstrip("."), text)
 
 
 class Frame(NamedTuple):
@@ -142,18 +143,18 @@ def draw_x_axis(canvas: Canvas, frame: Frame, span: Span) -> None:
     edges = [(frame.left, frame.top), (frame.left, frame.bottom), (frame.right, frame.bottom)]
     marks = [[(frame.x(share), frame.bottom), (frame.x(share), frame.bottom + 4)] for share in ticks]
     canvas.lines([edges, *marks], palette.LINE)
-    write_x_ticks(canvas, frame, ticks, frame.bottom + 15)
+    _write_x_ticks(canvas, frame, ticks)
     half_label = text_width(span.scale.label) / 2
     canvas.text((min(frame.x(0.5), canvas.width - half_label), frame.bottom + 34), span.scale.label, "middle")
 
 
-def write_x_ticks(canvas: Canvas, frame: Frame, ticks: Mapping[float, str], y: float) -> None:
-    """The ticks' texts at one height. Where they would touch, only every second or third is written."""
+def _write_x_ticks(canvas: Canvas, frame: Frame, ticks: Mapping[float, str]) -> None:
+    """Where the ticks' texts would touch, only every second or third is written."""
     places = [frame.x(share) for share in ticks]
     gap = min((after - before for before, after in itertools.pairwise(places)), default=canvas.width)
     stride = math.ceil(max(map(text_width, ticks.values()), default=1) / gap)
     for x, text in list(zip(places, ticks.values(), strict=True))[::stride]:
-        canvas.text((min(x, canvas.width - text_width(text) / 2), y), text, "middle")
+        canvas.text((min(x, canvas.width - text_width(text) / 2), frame.bottom + 15), text, "middle")
 
 
 class Plot:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
-from autodoc_gen.render.charts.axes import BELOW_AXIS, MARGIN, Frame, Legend, Plot, Span, draw_x_axis, write_x_ticks
+from autodoc_gen.render.charts.axes import BELOW_AXIS, MARGIN, Frame, Legend, Plot, Span, draw_x_axis
 from autodoc_gen.render.charts.axes import Scale as Scale
 from autodoc_gen.render.charts.canvas import SMALL_TEXT, XY, Canvas, Style, text_width
 from autodoc_gen.render.charts.naming import Name, Namer
@@ -18,7 +18,7 @@ WIDE = 730
 
 _HEIGHT = 180
 _ROW = 23
-_LONG_LIST = 14
+_BEYOND_AXIS = 18
 _MOST_MARKERS = 40
 _MOST_STEPS = 400
 _MOST_NAMES = 60
@@ -32,16 +32,6 @@ class Bar(NamedTuple):
     label: str
     value: float
     colour: str
-
-
-class Range(NamedTuple):
-    """One row of a range chart: a value, and the least and most that it may be. Its group gives its colour."""
-
-    label: str
-    group: str
-    value: float
-    low: float
-    high: float
 
 
 class Series(NamedTuple):
@@ -74,7 +64,7 @@ def short_label(text: str, most: int = 30) -> str:
 def bar_chart(items: Sequence[Bar], scale: Scale) -> str:
     """Horizontal bars in the order given, each with its value."""
     span = Span(scale, 0, 1.24 * max(item.value for item in items) or 1)
-    canvas, frame = _rows([item.label for item in items], span, WIDTH)
+    canvas, frame = _rows([item.label for item in items], span)
     tips = [(frame.x(span.share(item.value)), _row_middle(frame, number)) for number, item in enumerate(items)]
     for item, (x, y) in zip(items, tips, strict=True):
         canvas.box((frame.left, y - 8), x - frame.left, 16, item.colour)
@@ -83,46 +73,17 @@ def bar_chart(items: Sequence[Bar], scale: Scale) -> str:
     return canvas.svg()
 
 
-def range_chart(items: Sequence[Range], scale: Scale, groups: Sequence[str] = (), width: float = WIDE) -> str:
-    """A row for each item in the order given, with a point on a band and the value beside them.
-
-    `groups` fixes each group's colour, which otherwise goes by the order of the rows.
-    """
-    styles = _styles([*groups, *(item.group for item in items)])
-    shown = {item.group for item in items}
-    ends = [end for item in items for end in (item.low, item.value, item.high) if scale.holds(end)]
-    span = Span.around(scale, ends, margin=0.03)
-    room_for_values = max(text_width(scale.format(item.value), SMALL_TEXT) for item in items)
-    legend = [(group, style) for group, style in styles.items() if group and group in shown]
-    canvas, frame = _rows([item.label for item in items], span, width, legend, room_for_values)
-    for number, item in enumerate(items):
-        y = _row_middle(frame, number)
-        low, middle, high = (frame.x(span.share(max(end, span.low))) for end in (item.low, item.value, item.high))
-        canvas.box((low, y - 4), high - low, 8, styles[item.group].colour, opacity=0.35)
-        canvas.markers([(middle, y)], styles[item.group], scale=1.15)
-        canvas.text((max(high + 5, middle + 10), y), scale.format(item.value), size=SMALL_TEXT)
-    return canvas.svg()
-
-
 def _styles(groups: Sequence[str]) -> dict[str, Style]:
     return {group: Style.nth(index) for index, group in enumerate(dict.fromkeys(groups))}
 
 
-def _rows(
-    names: Sequence[str], span: Span, width: float, legend: Sequence[tuple[str, Style]] = (), beyond: float = 14
-) -> tuple[Canvas, Frame]:
-    """A canvas with a named row for each name, over one axis. `beyond` is the room right of that axis."""
-    labels = [short_label(name, 30 if width < WIDE else 44) for name in names]
-    left = min(12 + max([80, *map(text_width, labels)]), 0.6 * width)
-    key = Legend(legend, MARGIN, width)
-    is_long = len(labels) > _LONG_LIST
-    top = key.height + (22 if is_long else MARGIN)
-    frame = Frame(left, top, width - beyond - MARGIN, top + _ROW * len(labels) + MARGIN)
-    canvas = Canvas(width, frame.bottom + BELOW_AXIS)
-    key.draw(canvas)
+def _rows(names: Sequence[str], span: Span) -> tuple[Canvas, Frame]:
+    """A canvas with a named row for each name, over one axis."""
+    labels = [short_label(name) for name in names]
+    left = min(12 + max([80, *map(text_width, labels)]), 0.6 * WIDTH)
+    frame = Frame(left, MARGIN, WIDTH - _BEYOND_AXIS, _ROW * len(labels) + 2 * MARGIN)
+    canvas = Canvas(WIDTH, frame.bottom + BELOW_AXIS)
     draw_x_axis(canvas, frame, span)
-    if is_long:  # the axis at its foot is out of sight
-        write_x_ticks(canvas, frame, span.ticks(), top - 10)
     for number, label in enumerate(labels):
         canvas.text((left - 7, _row_middle(frame, number)), label, "end")
     return canvas, frame

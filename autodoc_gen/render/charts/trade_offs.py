@@ -63,6 +63,7 @@ def _chart(scored: _Scored, number: int) -> Figure:
     on = f" on {metric.dataset}" if metric.dataset else ", with no data set named"
     title = f"{metric.label[:1].upper()}{metric.label[1:]}{on} ({sources}) against {cost_scale.label.partition(',')[0]}"
     names = ", ".join(point.name for point in points if point.group == _GROUPS[0])
-    quality_scale = Scale(metric.label, units.percent if is_share(metric.name) else units.digits)
+    is_percent = is_share(metric.name)
+    quality_scale = Scale(metric.label, units.percent, most=1) if is_percent else Scale(metric.label, units.digits)
     svg = scatter_chart(points, cost_scale, quality_scale, _GROUPS)
     return Figure(f"trade-off-{number}", title, f"{title}. Nothing is both cheaper and better than: {names}.", svg)

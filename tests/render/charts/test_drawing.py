@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from autodoc_gen.render.charts.axes import Scale, Span
-from autodoc_gen.render.charts.basic import Bar, Range, Series, bar_chart, line_chart, range_chart
+from autodoc_gen.render.charts.basic import Bar, Series, bar_chart, line_chart
 from autodoc_gen.render.markup import palette
 from autodoc_gen.report import units
 
@@ -31,15 +31,6 @@ def test_bars_are_as_long_as_their_values():
     assert long / short == pytest.approx(4, rel=0.01)
 
 
-def test_a_range_runs_between_its_ticks_in_its_groups_colour():
-    svg = range_chart([Range("a", "CPU", 3, 1, 10), Range("b", "GPU", 300, 100, 1000)], LOG, ["GPU", "Jetson", "CPU"])
-    places = {text.text: float(text.get("x")) for text in elements(svg, "text")}
-    for colour, low, high in ((palette.SERIES[2], "1", "10"), (palette.SERIES[0], "100", "1000")):
-        ((left, width),) = boxes(svg, colour)
-        assert (left, left + width) == pytest.approx((places[low], places[high]), abs=0.2)
-    assert {"CPU", "GPU"} <= set(places) and "Jetson" not in places
-
-
 def test_every_line_has_a_colour_of_its_own():
     svg = line_chart([Series(f"format {n}", [2, 8], [n, 2 * n]) for n in range(24)], PLAIN, PLAIN)
     assert len({path.get("stroke") for path in elements(svg, "path")} - {None, palette.LINE}) == 24
@@ -60,6 +51,7 @@ def test_odd_values_leave_a_sound_chart(values, scale):
         (Span(Scale("", units.count, log=True), 15, 600), ["20", "50", "100", "200", "500"]),
         (Span(Scale("", units.count, log=True), 0.5, 2e9), ["1", "100", "10 k", "1 M", "100 M"]),
         (Span(Scale("", units.count, log=True), 310, 480), ["350", "400", "450"]),
+        (Span(Scale("", units.percent, most=1), 0.89, 1.09), ["90%", "95%", "100%"]),
     ],
 )
 def test_ticks_are_round(span, texts):
