@@ -1,92 +1,132 @@
 // Pans and zooms the picture in the graph's frame.
 (() => {
   const MARGIN = 12;
+  const SMALLEST = 0.03;
+  const LARGEST = 6;
+  const LARGEST_FIT = 1.15;
+  const ZOOM_STEP = 1.25;
+  const LONGEST_CLICK = 5; // in pixels. A pointer that moves further has dragged.
+  const PAN_KEYS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
+  const ZOOM_KEYS = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
 
-  window.autodoc.graphCamera = (stage) => {
-    let x = 0, y = 0, scale = 1, travelled = 0;
-    const pointers = new Map();
-    const svg = () => stage.querySelector("svg");
-    const size = () => [svg().width.baseVal.value, svg().height.baseVal.value];
-    const isTallerThanWindow = () => stage.clientHeight > innerHeight * 0.85;
+  const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+  const apart = (one, other) => Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY) || 1;
+
+  window.autodoc.graphCamera = (frame) => {
+    const view = { x: 0, y: 0, scale: 1 };
+    const pointers = new Map(); // the last event of each that is down
+    let travelled = 0;
+
+    const svg = () => frame.querySelector("svg");
+    const width = () => svg()?.width.baseVal.value ?? 0;
+    const height = () => svg()?.height.baseVal.value ?? 0;
+    const hiddenAbove = () => Math.max(-view.y, 0);
+    const hiddenBelow = () => Math.max(view.y + height() * view.scale - frame.clientHeight, 0);
+    const showsWholeHeight = () => hiddenAbove() + hiddenBelow() <= 1;
 
     function apply() {
-      if (!svg()) return;
-      svg().style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
-      // While all of its height is in the frame, a finger that moves up or down scrolls the page.
-      stage.classList.toggle("ad-whole", y >= 0 && y + size()[1] * scale <= stage.clientHeight + 1);
+      svg()?.style.setProperty("transform", `translate(${view.x}px, ${view.y}px) scale(${view.scale})`);
+      frame.classList.toggle("ad-whole", showsWholeHeight()); // a finger that moves up or down then scrolls the page
     }
 
     function pan(dx, dy) {
-      x += dx;
-      y += dy;
+      view.x += dx;
+      view.y += dy;
       apply();
     }
 
-    function zoom(factor, atX = stage.clientWidth / 2, atY = visibleMiddle()) {
-      const ratio = Math.min(Math.max(scale * factor, 0.03), 6) / scale;
-      [x, y, scale] = [atX - (atX - x) * ratio, atY - (atY - y) * ratio, scale * ratio];
+    // The point of the window at `clientX` and `clientY` stays where it is.
+    function zoomAt(factor, { clientX, clientY }) {
+      const { left, top } = frame.getBoundingClientRect();
+      const ratio = clamp(view.scale * factor, SMALLEST, LARGEST) / view.scale;
+      view.scale *= ratio;
+      pan((1 - ratio) * (clientX - left - view.x), (1 - ratio) * (clientY - top - view.y));
+    }
+
+    // About the middle of what can be seen of the frame.
+    function zoom(factor) {
+      const { left, right, top, bottom } = frame.getBoundingClientRect();
+      zoomAt(factor, { clientX: (left + right) / 2, clientY: (Math.max(top, 0) + Math.min(bottom, innerHeight)) / 2 });
+    }
+
+    // A picture that is too tall at this scale starts at its top.
+    function centre(scale) {
+      view.scale = scale;
+      view.x = (frame.clientWidth - width() * scale) / 2;
+      view.y = Math.max((frame.clientHeight - height() * scale) / 2, MARGIN);
       apply();
     }
 
-    function visibleMiddle() {
-      const { top, bottom } = stage.getBoundingClientRect();
-      return (Math.max(top, 0) + Math.min(bottom, innerHeight)) / 2 - top;
+    function fit() {
+      const across = (frame.clientWidth - 2 * MARGIN) / width();
+      const down = (frame.clientHeight - 2 * MARGIN) / height();
+      centre(Math.min(across, down, LARGEST_FIT));
     }
 
-    // Centres the picture at this scale, or at one that shows all of it. One that is too tall starts at its top.
-    function fit(wanted) {
-      if (!svg()) return;
-      const [width, height] = size();
-      scale = wanted ?? Math.min((stage.clientWidth - 2 * MARGIN) / width, (stage.clientHeight - 2 * MARGIN) / height, 1.15);
-      x = (stage.clientWidth - width * scale) / 2;
-      y = Math.max((stage.clientHeight - height * scale) / 2, MARGIN);
-      apply();
+    // Brings a part of the picture to the middle, along each axis on which it is out of the frame.
+    function reveal(part) {
+      const inner = part.getBoundingClientRect();
+      const outer = frame.getBoundingClientRect();
+      const isOutSideways = inner.left < outer.left || inner.right > outer.right;
+      const isOutUpOrDown = inner.top < outer.top || inner.bottom > outer.bottom;
+      if (isOutSideways) pan((outer.left + outer.right - inner.left - inner.right) / 2, 0);
+      if (isOutUpOrDown) pan(0, (outer.top + outer.bottom - inner.top - inner.bottom) / 2);
     }
 
-    // Brings a box into the frame.
-    function reveal(box) {
-      const [inner, outer] = [box.getBoundingClientRect(), stage.getBoundingClientRect()];
-      if (inner.left < outer.left || inner.right > outer.right) pan(outer.x + outer.width / 2 - inner.x - inner.width / 2, 0);
-      if (inner.top < outer.top || inner.bottom > outer.bottom) pan(0, outer.y + outer.height / 2 - inner.y - inner.height / 2);
-    }
-
-    function zoomAt(factor, clientX, clientY) {
-      const frame = stage.getBoundingClientRect();
-      zoom(factor, clientX - frame.left, clientY - frame.top);
-    }
-
-    stage.addEventListener("wheel", (event) => {
-      if (isTallerThanWindow() && !event.ctrlKey && !event.metaKey) return; // or the page could not be scrolled past it
+    // The wheel scrolls the picture to its end, and then the page. With Ctrl, as a touchpad's pinch is, it zooms.
+    function onWheel(event) {
+      if (event.ctrlKey || event.metaKey) {
+        event.preventDefault();
+        zoomAt(Math.exp(-clamp(event.deltaY, -100, 100) / 400), event);
+        return;
+      }
+      const hidden = event.deltaY < 0 ? hiddenAbove() : hiddenBelow();
+      if (hidden <= 1) return;
       event.preventDefault();
-      zoomAt(Math.exp(-Math.max(-100, Math.min(event.deltaY, 100)) / 400), event.clientX, event.clientY);
-    }, { passive: false });
-    stage.addEventListener("pointerdown", (event) => {
-      pointers.set(event.pointerId, event);
+      pan(0, -clamp(event.deltaY, -hidden - MARGIN, hidden + MARGIN));
+    }
+
+    function onPointerDown(event) {
+      if (event.button === 0) pointers.set(event.pointerId, event);
       travelled = 0;
-    });
-    stage.addEventListener("pointermove", (event) => {
+    }
+
+    // One pointer drags, and two pinch.
+    function onPointerMove(event) {
       const before = pointers.get(event.pointerId);
       if (!before) return;
       pointers.set(event.pointerId, event);
-      const other = [...pointers.values()].find((pointer) => pointer !== event);
-      const [dx, dy] = [event.clientX - before.clientX, event.clientY - before.clientY];
-      const scrollsThePage = event.pointerType === "touch" && stage.classList.contains("ad-whole");
+      const dx = event.clientX - before.clientX;
+      const dy = event.clientY - before.clientY;
       travelled += Math.abs(dx) + Math.abs(dy);
-      if (!other) return pan(dx, scrollsThePage ? 0 : dy);
-      const span = (pointer) => Math.hypot(pointer.clientX - other.clientX, pointer.clientY - other.clientY) || 1;
-      zoomAt(span(event) / span(before), other.clientX, other.clientY);
-    });
-    for (const name of ["pointerup", "pointercancel", "pointerleave"]) {
-      stage.addEventListener(name, (event) => pointers.delete(event.pointerId));
+      const other = [...pointers.values()].find((pointer) => pointer !== event);
+      const scrollsThePage = event.pointerType === "touch" && showsWholeHeight();
+      if (other) zoomAt(apart(event, other) / apart(before, other), other);
+      else pan(dx, scrollsThePage ? 0 : dy);
     }
-    stage.addEventListener("keydown", (event) => {
+
+    function onKey(event) {
       if (event.altKey || event.ctrlKey || event.metaKey) return; // the browser's own, such as Back
-      const step = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] }[event.key];
-      const factor = { "+": 1.25, "=": 1.25, "-": 0.8 }[event.key];
-      if (step || factor) event.preventDefault();
-      if (step) pan(...step);
-      if (factor) zoom(factor);
-    });
-    return { zoom, fit, reveal, dragged: () => travelled > 5 };
+      if (event.key in PAN_KEYS) pan(...PAN_KEYS[event.key]);
+      else if (event.key in ZOOM_KEYS) zoom(ZOOM_KEYS[event.key]);
+      else return;
+      event.preventDefault();
+    }
+
+    frame.addEventListener("wheel", onWheel, { passive: false });
+    frame.addEventListener("keydown", onKey);
+    frame.addEventListener("pointerdown", onPointerDown);
+    frame.addEventListener("pointermove", onPointerMove);
+    for (const name of ["pointerup", "pointercancel", "pointerleave"]) {
+      frame.addEventListener(name, (event) => pointers.delete(event.pointerId));
+    }
+    return {
+      centre,
+      fit,
+      reveal,
+      zoomIn: () => zoom(ZOOM_STEP),
+      zoomOut: () => zoom(1 / ZOOM_STEP),
+      wasDragged: () => travelled > LONGEST_CLICK,
+    };
   };
 })();

@@ -1,123 +1,177 @@
-// The ways to colour the graph. Each gives every box a look and a figure, and has a legend.
+// The ways to colour the graph. A colouring has:
+//   id, title, note   for the address, the list of choices and the key
+//   paint(boxes)      a look for each box, and a legend
+//   figure(node)      what it says of one node, or ""
+//   rank(node)        its place in the panel's list under `heading`: the highest first, and null if it is left out
 (() => {
   const { element, formats } = window.autodoc;
-  const HEAT = "#e8590c", PLAIN = "#8a919c";
+  const HEAT = "#e8590c";
+  const PLAIN = "#8a919c";
   const TONES = { new: "#009e73", changed: "#d98a00", refused: "#d9412b", "on CPU": "#d98a00", unsure: "#8877dd" };
-  const FAINTEST = 0.05, STRONGEST = 0.52; // of the hue in a box, so that text on it can still be read
-  const CLEAN_DB = 50, RUINED_DB = 10;
-  const BLANK = { hue: PLAIN, strength: FAINTEST, figure: "" };
+  // How much of the hue a box has. Text can still be read on the strongest.
+  const STRENGTH = { faintest: 0.05, family: 0.2, marked: 0.35, strongest: 0.52 };
+  const CLEAN_DB = 50;
+  const RUINED_DB = 10;
+  const BLANK = { hue: PLAIN, strength: STRENGTH.faintest, figure: "" };
 
-  const heat = (share, figure) => ({ hue: HEAT, strength: FAINTEST + (STRONGEST - FAINTEST) * Math.min(Math.max(share, 0), 1), figure });
-  const swatch = (hue, words, kind = "") => element("span", {}, element("i", { className: `ad-swatch ${kind}`, style: `--ad-hue:${hue}` }), words);
-  const blank = (words) => swatch(PLAIN, words, "ad-blank");
-  const ramp = (low, high) => element("span", {}, low, element("i", { className: "ad-ramp", style: `--ad-hue:${HEAT}` }), high);
+  function heat(share, figure) {
+    const range = STRENGTH.strongest - STRENGTH.faintest;
+    return { hue: HEAT, strength: STRENGTH.faintest + range * Math.min(Math.max(share, 0), 1), figure };
+  }
 
-  // A cost that adds up over a block. `valueOf` gives null where it is not known, and undefined where there is none to know.
-  function cost(about, nodes, valueOf, format, isBound = () => false) {
+  const chip = (className, hue) => element("i", { className, style: `--ad-hue:${hue}` });
+  const swatch = (hue, words, kind = "") => element("span", {}, chip(`ad-swatch ${kind}`, hue), words);
+  const blankSwatch = (words) => swatch(PLAIN, words, "ad-blank");
+  const ramp = (low, high) => element("span", {}, low, chip("ad-ramp", HEAT), high);
+  const briefTime = (ms) => (ms && ms < 1 ? `${formats.number(1000 * ms)} µs` : formats.duration(ms));
+
+  // A cost that adds up over nodes. `valueOf` gives null where it is not known, and undefined where a node has none.
+  function costOver(nodes, { valueOf, format = formats.count, isLowerBound = () => false }) {
     function total(members) {
       const values = members.map(valueOf);
       const sum = values.reduce((all, value) => all + (value ?? 0), 0);
-      const isPartial = values.includes(null) || members.some(isBound);
-      return { sum, isPartial, text: isPartial && !sum ? "not known" : `${isPartial ? "≥ " : ""}${format(sum)}` };
+      const isPartial = values.includes(null) || members.some(isLowerBound);
+      if (!isPartial) return { sum, isPartial, text: format(sum) };
+      return { sum, isPartial, text: sum ? `≥ ${format(sum)}` : "not known" };
     }
+
     const whole = total(nodes);
-    const share = (members) => (whole.isPartial || !whole.sum ? "" : formats.share(total(members).sum / whole.sum));
-    return {
-      ...about,
-      total,
-      share,
-      isKnown: whole.sum > 0,
-      rank: (node) => valueOf(node) || null,
-      figure: (node) => total([node]).text,
-      paint(boxes) {
-        const totals = boxes.map((box) => total(box.members));
-        const most = Math.max(0, ...totals.map(({ sum }) => sum));
-        const looks = totals.map(({ sum, isPartial, text }) => {
-          if (sum) return heat(sum / most, text);
-          return isPartial ? { ...BLANK, figure: "?", isUnknown: true } : BLANK;
-        });
-        const unknown = looks.some((look) => look.isUnknown) ? swatch(PLAIN, "not known", "ad-unknown") : null;
-        return { looks, legend: [most ? ramp("0", `${format(most)}${about.unit}`) : blank("none in this picture"), unknown] };
-      },
-    };
+    // Of the whole model's, or "" if they have none or the whole is not known.
+    function share(members) {
+      const { sum } = total(members);
+      return sum && !whole.isPartial ? formats.share(sum / whole.sum) : "";
+    }
+    return { valueOf, format, total, share, isKnown: whole.sum > 0 };
   }
 
-  function error(about) {
-    const figure = (decibels) => `${decibels.toFixed(1)} dB`;
+  function byCost(cost, about) {
+    function paint(boxes) {
+      const totals = boxes.map((box) => cost.total(box.members));
+      const most = Math.max(0, ...totals.map(({ sum }) => sum));
+      const looks = totals.map(({ sum, isPartial, text }) => {
+        if (sum) return heat(sum / most, text);
+        return isPartial ? { ...BLANK, figure: "?", isUnknown: true } : BLANK;
+      });
+      const legend = [most ? ramp("0", cost.format(most)) : blankSwatch("none in this picture")];
+      if (looks.some((look) => look.isUnknown)) legend.push(swatch(PLAIN, "not known", "ad-unknown"));
+      return { looks, legend };
+    }
+    return { ...about, cost, paint, figure: (node) => cost.total([node]).text, rank: (node) => cost.valueOf(node) || null };
+  }
+
+  function byTime(about, model) {
+    const time = costOver(model.nodes, { valueOf: (node) => about.values[node.number], format: briefTime });
+    return byCost(time, { ...about, heading: "Slowest" });
+  }
+
+  // The values are ratios of signal to noise, so the lowest is the worst.
+  function byError(about) {
+    const hasValue = (node) => node.number in about.values;
     const valueOf = (node) => about.values[node.number];
+    const inDecibels = (value) => `${value.toFixed(1)} dB`;
+
+    function lookOf(box) {
+      const values = box.members.filter(hasValue).map(valueOf);
+      if (!values.length) return BLANK;
+      const worst = Math.min(...values);
+      return heat((CLEAN_DB - worst) / (CLEAN_DB - RUINED_DB), inDecibels(worst));
+    }
+
+    const legend = () => [ramp(`${CLEAN_DB} dB, little error`, `${RUINED_DB} dB, much`), blankSwatch("no figure")];
     return {
       ...about,
       heading: "Most error",
-      rank: (node) => (valueOf(node) === undefined ? null : -valueOf(node)),
-      figure: (node) => (valueOf(node) === undefined ? "" : figure(valueOf(node))),
-      paint(boxes) {
-        const looks = boxes.map((box) => {
-          const worst = Math.min(...box.members.map(valueOf).filter((value) => value !== undefined));
-          return worst === Infinity ? BLANK : heat((CLEAN_DB - worst) / (CLEAN_DB - RUINED_DB), figure(worst));
-        });
-        return { looks, legend: [ramp(`${CLEAN_DB} dB, little error`, `${RUINED_DB} dB, much`), blank("no figure")] };
-      },
+      paint: (boxes) => ({ looks: boxes.map(lookOf), legend: legend() }),
+      figure: (node) => (hasValue(node) ? inDecibels(valueOf(node)) : ""),
+      rank: (node) => (hasValue(node) ? -valueOf(node) : null),
     };
   }
 
-  // The gravest mark comes first. One on a node that is not drawn shows on its host.
-  function marks(about) {
-    const own = new Map(about.marks.flatMap((mark) => mark.nodes.map((node) => [node, mark])));
-    const hosts = about.marks.map((mark) => new Set(mark.nodes.map((node) => node.host)));
+  // A mark is a word for some nodes, with its reason. The gravest comes first.
+  function byMarks(about) {
     const isChanges = about.id === "changes";
+    const markOn = new Map(about.marks.flatMap((mark) => mark.nodes.map((node) => [node, mark])));
+    const hostsOf = new Map(about.marks.map((mark) => [mark, new Set(mark.nodes.map((node) => node.host))]));
+    const toneOf = (word) => TONES[word];
 
-    function wordFor(members) {
-      const word = about.marks.find((_, index) => members.some((node) => hosts[index].has(node)))?.word;
-      const isOnlyPartlyNew = word === "new" && members.some((node) => own.get(node)?.word !== "new" && node.params);
-      return isOnlyPartlyNew ? "changed" : word;
+    // The word for a box. A mark on a node that is not drawn shows on its host.
+    function markOf(members) {
+      const gravest = about.marks.find((mark) => members.some((node) => hostsOf.get(mark).has(node)));
+      if (gravest?.word !== "new") return gravest?.word;
+      const keepsOldWeights = members.some((node) => node.params && markOn.get(node) !== gravest);
+      return keepsOldWeights ? "changed" : "new";
+    }
+
+    function lookOf(box) {
+      const word = markOf(box.members);
+      if (!word) return BLANK;
+      return { hue: toneOf(word), strength: STRENGTH.marked, figure: isChanges ? "" : word }; // a change has a badge
+    }
+
+    function paint(boxes) {
+      const shown = new Set(boxes.map((box) => markOf(box.members)).filter(Boolean));
+      const swatches = [...shown].map((word) => swatch(toneOf(word), word));
+      return { looks: boxes.map(lookOf), legend: [...swatches, blankSwatch(isChanges ? "the same" : "no obstacle known")] };
     }
 
     return {
       ...about,
       heading: isChanges ? "New and changed nodes" : "Nodes that it does not take",
-      wordFor,
-      rank: (node) => (own.has(node) ? node.flops ?? 0 : null),
-      figure: (node) => own.get(node)?.word ?? "",
-      reason: (node) => own.get(node)?.text,
-      paint(boxes) {
-        const words = boxes.map((box) => wordFor(box.members));
-        const looks = words.map((word) => (word ? { hue: TONES[word], strength: 0.35, figure: isChanges ? "" : word } : BLANK));
-        const all = new Set(about.marks.filter((mark) => mark.nodes.length).map((mark) => mark.word));
-        return { looks, legend: [...[...all].map((word) => swatch(TONES[word], word)), blank(isChanges ? "the same" : "not held back")] };
-      },
+      paint,
+      markOf,
+      toneOf,
+      figure: (node) => markOn.get(node)?.word ?? "",
+      reason: (node) => markOn.get(node)?.text,
+      rank: (node) => (markOn.has(node) ? (node.flops ?? 0) : null),
     };
   }
 
-  function families(model, flops) {
+  function byFamily(model, flops) {
+    function lookOf(box) {
+      if (box.family === "port") return BLANK;
+      return { hue: model.familyColours[box.family], strength: STRENGTH.family, figure: flops.share(box.members) };
+    }
+
+    function paint(boxes) {
+      const families = new Set(boxes.map((box) => box.family));
+      families.delete("port");
+      const legend = [...families].sort().map((family) => swatch(model.familyColours[family], family));
+      return { looks: boxes.map(lookOf), legend };
+    }
+
     return {
-      ...flops,
       id: "family",
       title: "Kind of operator",
       note: flops.share(model.nodes) ? "Percentages are shares of the model's FLOPs." : "",
-      figure: (node) => flops.share([node]) || flops.figure(node),
-      paint(boxes) {
-        const looks = boxes.map((box) => ({
-          hue: model.familyColours[box.family] ?? PLAIN,
-          strength: box.family === "port" ? FAINTEST : 0.2,
-          figure: flops.total(box.members).sum ? flops.share(box.members) : "",
-        }));
-        const present = [...new Set(boxes.map((box) => box.family))].filter((family) => family !== "port").sort();
-        return { looks, legend: present.map((family) => swatch(model.familyColours[family], family)) };
-      },
+      heading: "Most FLOPs",
+      paint,
+      figure: (node) => flops.share([node]) || flops.total([node]).text,
+      rank: (node) => node.flops || null,
     };
   }
 
-  // `offered` are those that are known for this model, with the default first.
+  // Gives the costs, and the colourings: `offered` is all that are known for this model, with the default first, and
+  // `findings` is those that the page's data brings, on errors, runtimes and changes.
   window.autodoc.graphColours = (model) => {
-    const counted = "Counted from the file. A folded block has those of all its repeats.";
-    const flops = cost({ id: "flops", title: "FLOPs", unit: " FLOPs", heading: "Most FLOPs", note: counted }, model.nodes, (node) => node.flops, formats.count);
-    const params = cost({ id: "params", title: "Parameters", unit: " parameters", heading: "Most parameters", note: counted },
-      model.nodes, (node) => node.params, formats.count, (node) => node.hasMoreParams);
-    const macs = cost({}, model.nodes, (node) => node.macs, formats.count);
-    const brief = (ms) => (ms && ms < 1 ? `${formats.number(1000 * ms)} µs` : formats.duration(ms));
-    const time = (about) => cost({ ...about, unit: "", heading: "Slowest" }, model.nodes, (node) => about.values[node.number], brief);
-    const given = model.colourings.map((about) => ({ time, sqnr: error, marks })[about.kind](about));
-    const offered = [families(model, flops), ...[flops, params].filter((each) => each.isKnown), ...given];
-    return { offered, given, flops, params, macs, changes: given.find((each) => each.id === "changes"), tones: TONES };
+    const flops = costOver(model.nodes, { valueOf: (node) => node.flops });
+    const macs = costOver(model.nodes, { valueOf: (node) => node.macs });
+    const params = costOver(model.nodes, { valueOf: (node) => node.params, isLowerBound: (node) => node.hasMoreParams });
+    const note = (what) => `${what}, counted from the file. A folded block has those of all its repeats.`;
+    const counted = [
+      byCost(flops, { id: "flops", title: "FLOPs", heading: "Most FLOPs", note: note("FLOPs") }),
+      byCost(params, { id: "params", title: "Parameters", heading: "Most parameters", note: note("Parameters") }),
+    ];
+    const makers = { time: byTime, sqnr: byError, marks: byMarks };
+    const given = model.colourings.map((about) => makers[about.kind](about, model));
+    return {
+      flops,
+      macs,
+      params,
+      time: given.find((each) => each.id === "time")?.cost,
+      offered: [byFamily(model, flops), ...counted.filter((each) => each.cost.isKnown), ...given],
+      findings: given.filter((each) => each.id !== "time"),
+      changes: given.find((each) => each.id === "changes"),
+      matchSwatch: () => swatch(PLAIN, "has a match", "ad-blank ad-match"),
+    };
   };
 })();

@@ -1,80 +1,128 @@
-// Joins the graph page's data with the operators page's, into nodes, tensors and pictures that point at each other.
+// Joins the graph page's data with the operators page's, into objects that point at each other:
+//   a node     has `inputs` and `outputs`, and `home`, the first picture that draws it. One that is not drawn has none,
+//              and is shown at its `host`, a drawn node nearby. A drawn node is its own host.
+//   a tensor   has a `producer`, unless it is an input or a weight, and `readers`
+//   a picture  has a `parent`, unless it is the overview, a `drawing` and `boxes`
+//   a box      has `members`, the nodes that it stands for, and either one `node` or the pictures that it `opens`
 (() => {
-  // Runs of numbers are stored as a start and a length, one pair after another.
-  const unpacked = (spans) => spans.flatMap((start, at) => (at % 2 ? [] : Array.from({ length: spans[at + 1] }, (_, n) => start + n)));
-
-  function nodesOf({ columns, rows }) {
-    const [name, operator, shapes, params, macs, flops] = ["Node and block", "Operator", "Output shape", "Parameters", "MACs", "FLOPs"]
-      .map((heading) => columns.findIndex((column) => column.heading === heading));
-    return rows.map(({ cells, family }, number) => ({
-      number,
-      family,
-      name: cells[name][0],
-      block: cells[name][1],
-      operator: cells[operator][0],
-      attributes: cells[operator][1],
-      outputShapes: cells[shapes][0],
-      inputShapes: cells[shapes][1].replace(/^from /, ""),
-      params: Array.isArray(cells[params]) ? cells[params][0] : cells[params],
-      hasMoreParams: Array.isArray(cells[params]),
-      macs: cells[macs],
-      flops: cells[flops],
-    }));
+  // Runs of nodes are stored as a start and a length, one pair after another.
+  function nodesIn(spans, nodes) {
+    const runs = [];
+    for (let at = 0; at < spans.length; at += 2) runs.push(nodes.slice(spans[at], spans[at] + spans[at + 1]));
+    return runs.flat();
   }
 
-  function wire(nodes, { given, made, makes, reads, typeNames, types, stored }) {
+  // The table has attributes as one text, such as `axis=1, perm=[0, 2, 1]`.
+  function attributesIn(text) {
+    const pairs = text ? text.split(/, (?=[\w.]+=)/) : [];
+    return pairs.map((pair) => pair.split(/=(.*)/s, 2));
+  }
+
+  function nodesOf(table, layers) {
+    const columnAt = new Map(table.columns.map((column, index) => [column.heading, index]));
+    return table.rows.map((row, number) => {
+      const cell = (heading) => row.cells[columnAt.get(heading)];
+      const [name, block] = cell("Node and block");
+      const [operator, attributes] = cell("Operator");
+      const [outputShapes, inputShapes] = cell("Output shape");
+      const hasMoreParams = Array.isArray(cell("Parameters"));
+      const [weights = "", ...codings] = layers[number] ?? [];
+      const runs = outputShapes !== "not run";
+      return {
+        number,
+        name,
+        block,
+        operator,
+        family: row.family,
+        attributes: attributesIn(attributes),
+        runs,
+        inputShapes: runs ? inputShapes.replace(/^from /, "").split(", ") : [],
+        outputShapes: runs ? outputShapes.split(", ") : [],
+        params: hasMoreParams ? cell("Parameters")[0] : cell("Parameters"),
+        hasMoreParams,
+        macs: cell("MACs"),
+        flops: cell("FLOPs"),
+        weights,
+        codings,
+      };
+    });
+  }
+
+  // Gives the tensors, and gives each node its own. `_compact` in graph_data.py writes the wiring.
+  function wire(nodes, wiring) {
     const tensors = [];
-    const add = (name, producer) => {
+
+    function addTensor(name, producer) {
       const number = tensors.length;
-      tensors.push({ name, producer, readers: [], type: typeNames[types[number]], isStored: number in stored, values: stored[number] });
+      const type = wiring.typeNames[wiring.types[number]];
+      const isStored = number in wiring.stored;
+      tensors.push({ name, type, producer, readers: [], isStored, values: wiring.stored[number] });
       return tensors[number];
-    };
-    given.forEach((name) => add(name, null));
+    }
+
+    for (const name of wiring.given) addTensor(name, null);
+    const madeNames = wiring.made.values();
     for (const node of nodes) {
-      node.outputs = Array.from({ length: makes[node.number] }, (_, n) => add(made[tensors.length - given.length] || `${node.name}_output_${n}`, node));
+      node.outputs = [];
+      for (let index = 0; index < wiring.makes[node.number]; index++) {
+        const name = madeNames.next().value || `${node.name}_output_${index}`;
+        node.outputs.push(addTensor(name, node));
+      }
     }
     for (const node of nodes) {
-      node.inputs = reads[node.number].map((number) => tensors[number]);
+      node.inputs = wiring.reads[node.number].map((number) => tensors[number]);
       for (const tensor of new Set(node.inputs)) tensor.readers.push(node);
     }
     return tensors;
   }
 
+  // `_meaning` in pictures.py writes a box: a port is null, an operator is a number, and a block is a list.
+  function boxFrom(meaning, nodes, pictures) {
+    if (meaning === null) return { members: [], opens: [] };
+    if (typeof meaning === "number") return { node: nodes[meaning], members: [nodes[meaning]], opens: [] };
+    const [spans, ...opened] = meaning;
+    return { members: nodesIn(spans, nodes), opens: opened.map((id) => pictures.get(id)) };
+  }
+
   function picturesOf(data, nodes) {
-    const pictures = new Map(data.pictures.map(([id, title, , drawing]) => [id, { id, title, drawing: data.drawings[drawing] }]));
-    for (const [id, , parent, , boxes] of data.pictures) {
+    const pictures = new Map(data.pictures.map(([id]) => [id, { id }]));
+    for (const [id, title, parentId, drawingNumber, meanings] of data.pictures) {
       const picture = pictures.get(id);
-      picture.parent = pictures.get(parent);
-      picture.boxes = boxes.map((box) => {
-        if (typeof box === "number") return { node: nodes[box], members: [nodes[box]], opens: [] };
-        const [spans, ...opens] = box ?? [[]];
-        return { members: unpacked(spans).map((number) => nodes[number]), opens: opens.map((each) => pictures.get(each)) };
-      });
+      picture.title = title;
+      picture.parent = pictures.get(parentId);
+      picture.drawing = data.drawings[drawingNumber];
+      picture.boxes = meanings.map((meaning) => boxFrom(meaning, nodes, pictures));
       picture.members = picture.boxes.flatMap((box) => box.members);
-      for (const { node } of picture.boxes) if (node) node.home ??= picture;
+      for (const box of picture.boxes) {
+        if (box.node) box.node.home ??= picture;
+      }
     }
     return pictures;
   }
 
-  // A node that is not drawn is shown at its host: the drawn one that it leads to, or else the one that it comes from.
+  // A host is the drawn node that a node leads to, or else the one that it comes from.
   function findHosts(nodes) {
+    const firstHost = (neighbours) => neighbours.find((neighbour) => neighbour?.host)?.host;
     for (const node of [...nodes].reverse()) {
-      node.host = node.home ? node : node.outputs.flatMap((tensor) => tensor.readers).find((reader) => reader.host)?.host;
+      node.host = node.home ? node : firstHost(node.outputs.flatMap((tensor) => tensor.readers));
     }
-    for (const node of nodes) node.host ??= node.inputs.find((tensor) => tensor.producer?.host)?.producer.host;
+    for (const node of nodes) node.host ??= firstHost(node.inputs.map((tensor) => tensor.producer));
   }
 
   window.autodoc.graphModel = (data, table) => {
-    const nodes = nodesOf(table);
+    const nodes = nodesOf(table, data.layers);
     const tensors = wire(nodes, data.wiring);
     const pictures = picturesOf(data, nodes);
     findHosts(nodes);
-    for (const [number, [facts, ...codings]] of Object.entries(data.layers)) Object.assign(nodes[number], { facts, codings });
-    const given = data.colourings.map((each) => ({
-      ...each,
-      marks: each.marks?.map((mark) => ({ ...mark, nodes: unpacked(mark.nodes).map((number) => nodes[number]) })),
-    }));
-    const named = new Map(nodes.map((node) => [node.name, node]));
-    return { nodes, tensors, pictures, named, overview: pictures.get("overview"), colourings: given, familyColours: table.colours };
+    const withNodes = (mark) => ({ ...mark, nodes: nodesIn(mark.nodes, nodes) });
+    return {
+      nodes,
+      tensors,
+      pictures,
+      named: new Map(nodes.map((node) => [node.name, node])),
+      overview: pictures.get("overview"),
+      colourings: data.colourings.map((about) => ({ ...about, marks: about.marks?.map(withNodes) })),
+      familyColours: table.colours,
+    };
   };
 })();

@@ -1,10 +1,26 @@
 // Lines up a drawing that is too wide to read, as on a phone: one box to a row, with the longer lines in lanes beside them.
+// It takes and gives shapes as graph-layout.js has them.
 (() => {
-  const GAP = 14, LANE = 7, PADDING = 6, LABEL = 18;
+  const GAP = 14;
+  const LANE = 7;
+  const FRAME_PADDING = 6;
+  const FRAME_LABEL = 20;
+  const OFF_MIDDLE = 3; // a line leaves a row below its middle and enters above it, so that the two do not meet
 
-  const distance = (shape, [x, y]) => Math.hypot(Math.max(shape.left - x, 0, x - shape.right), Math.max(shape.top - y, 0, y - shape.bottom));
-  const nearest = (shapes, point) => shapes.reduce((best, each) => (distance(each, point) < distance(best, point) ? each : best));
-  const isIn = (frame, shape) => shape.left >= frame.left && shape.right <= frame.right && shape.top >= frame.top && shape.bottom <= frame.bottom;
+  function distance(shape, [x, y]) {
+    return Math.hypot(Math.max(shape.left - x, 0, x - shape.right), Math.max(shape.top - y, 0, y - shape.bottom));
+  }
+
+  function encloses(frame, shape) {
+    return shape.left >= frame.left && shape.right <= frame.right && shape.top >= frame.top && shape.bottom <= frame.bottom;
+  }
+
+  // A line joins the shapes that are nearest to its ends.
+  function linksOf({ boxes, sums, lines }) {
+    const nearest = (point) =>
+      [...boxes, ...sums].reduce((best, shape) => (distance(shape, point) < distance(best, point) ? shape : best));
+    return lines.map(({ kind, points }) => ({ kind, from: nearest(points[0]), to: nearest(points.at(-1)) }));
+  }
 
   // The boxes come in the order of the signal, with those of a frame together. A sum follows the box that it belongs to.
   function inOrder({ boxes, sums }, links) {
@@ -12,51 +28,63 @@
     return boxes.flatMap((box) => [box, sumOf(box)].filter(Boolean));
   }
 
-  function rowsOf(order, { frames, sums }, width) {
-    const rows = new Map(), framed = new Map();
+  // `rows` maps each box and sum to itself in its new place.
+  function stack(order, shapes, width) {
+    const rows = new Map();
+    const frames = new Map();
     let y = 0;
     for (const shape of order) {
-      const frame = frames.find((each) => isIn(each, shape));
-      if (frame && !framed.has(frame)) {
-        framed.set(frame, { ...frame, left: -PADDING, right: width + PADDING, top: y - 2 });
-        y += LABEL + 2;
+      const frame = shapes.frames.find((each) => encloses(each, shape));
+      if (frame && !frames.has(frame)) {
+        frames.set(frame, { ...frame, left: -FRAME_PADDING, right: width + FRAME_PADDING, top: y - 2 });
+        y += FRAME_LABEL;
       }
-      const size = shape.bottom - shape.top;
-      const inset = sums.includes(shape) ? (width - size) / 2 : 0;
-      rows.set(shape, { ...shape, left: inset, right: width - inset, top: y, bottom: y + size });
-      y += size + GAP;
-      if (frame) framed.get(frame).bottom = y - GAP + PADDING;
+      const height = shape.bottom - shape.top;
+      const inset = shapes.sums.includes(shape) ? (width - height) / 2 : 0;
+      rows.set(shape, { ...shape, left: inset, right: width - inset, top: y, bottom: y + height });
+      if (frame) frames.get(frame).bottom = y + height + FRAME_PADDING;
+      y += height + GAP;
     }
-    return { rows, frames: [...framed.values()] };
+    return { rows, frames: [...frames.values()] };
   }
 
-  // Short lines get the inner lanes. Lines of one kind from one box share theirs.
+  // The number of the first lane with room for a link, which it takes. Links of one kind from one box share theirs.
+  function takeLane(lanes, link) {
+    const overlaps = (other) => other.firstRow < link.lastRow && link.firstRow < other.lastRow;
+    const mayShare = (other) => !overlaps(other) || (other.from === link.from && other.kind === link.kind);
+    let lane = lanes.find((each) => each.every(mayShare));
+    if (!lane) {
+      lane = [];
+      lanes.push(lane);
+    }
+    lane.push(link);
+    return lanes.indexOf(lane);
+  }
+
   function linesOf(links, order, rows, width) {
-    const middle = (shape, offset) => (rows.get(shape).top + rows.get(shape).bottom) / 2 + offset;
+    const spanning = links.map((link) => {
+      const ends = [order.indexOf(link.from), order.indexOf(link.to)];
+      return { ...link, firstRow: Math.min(...ends), lastRow: Math.max(...ends), isToNextRow: ends[1] === ends[0] + 1 };
+    });
+    const length = (link) => link.lastRow - link.firstRow;
+    spanning.sort((a, b) => length(a) - length(b)); // short lines get the inner lanes
     const lanes = [];
-    const spans = links.map((link) => ({ ...link, ends: [order.indexOf(link.from), order.indexOf(link.to)] }));
-    const length = ({ ends }) => Math.abs(ends[1] - ends[0]);
-    return spans.sort((a, b) => length(a) - length(b)).map((span) => {
-      const { from, to, kind, ends } = span;
-      if (ends[1] === ends[0] + 1) return { kind, points: [[width / 2, rows.get(from).bottom], [width / 2, rows.get(to).top]] };
-      const overlaps = (other) => Math.min(...other.ends) < Math.max(...ends) && Math.min(...ends) < Math.max(...other.ends);
-      const isFree = (lane) => lane.every((other) => !overlaps(other) || (other.from === from && other.kind === kind));
-      if (!lanes.some(isFree)) lanes.push([]);
-      const lane = lanes.findIndex(isFree);
-      lanes[lane].push(span);
-      const x = width + PADDING + LANE * (lane + 1);
-      const [start, end] = [middle(from, 3), middle(to, -3)];
-      return { kind, points: [[rows.get(from).right, start], [x, start], [x, end], [rows.get(to).right, end]] };
+    return spanning.map((link) => {
+      const from = rows.get(link.from);
+      const to = rows.get(link.to);
+      if (link.isToNextRow) return { kind: link.kind, points: [[width / 2, from.bottom], [width / 2, to.top]] };
+      const x = width + FRAME_PADDING + LANE * (takeLane(lanes, link) + 1);
+      const leaves = (from.top + from.bottom) / 2 + OFF_MIDDLE;
+      const enters = (to.top + to.bottom) / 2 - OFF_MIDDLE;
+      return { kind: link.kind, points: [[from.right, leaves], [x, leaves], [x, enters], [to.right, enters]] };
     });
   }
 
-  // It takes and gives shapes as graph-columns.js has them.
   window.autodoc.graphNarrow = (shapes) => {
-    const ends = [...shapes.boxes, ...shapes.sums];
-    const links = shapes.lines.map(({ kind, points }) => ({ kind, from: nearest(ends, points[0]), to: nearest(ends, points.at(-1)) }));
+    const links = linksOf(shapes);
     const order = inOrder(shapes, links);
     const width = Math.max(...shapes.boxes.map((box) => box.right - box.left));
-    const { rows, frames } = rowsOf(order, shapes, width);
+    const { rows, frames } = stack(order, shapes, width);
     const placed = (some) => some.map((shape) => rows.get(shape));
     return { boxes: placed(shapes.boxes), sums: placed(shapes.sums), frames, lines: linesOf(links, order, rows, width) };
   };

@@ -1,100 +1,135 @@
 // The panel beside the graph: all that is known of the selected node, or else the sum of the open picture.
 (() => {
   const { element, pageUrl } = window.autodoc;
-  const MOST_LISTED = 8, MOST_READERS = 4;
+  const MOST_RANKED = 8;
+  const MOST_READERS = 4;
 
-  const heading = (words) => element("p", { className: "ad-heading" }, words);
-  const note = (...parts) => element("p", { className: "ad-aside" }, ...parts);
-  const titled = (words, content) => (content.childElementCount ? [heading(words), content] : []);
-  const pairs = (rows) => element("dl", {}, ...rows.flatMap(([term, ...value]) => [element("dt", {}, term), element("dd", {}, ...value)]));
-  const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  const paragraph = (className, ...parts) => element("p", { className }, ...parts);
+  const note = (...parts) => paragraph("ad-aside", ...parts);
+  const list = (items) => element("ul", {}, ...items);
+  const item = (first, ...below) => element("li", {}, first, element("span", {}, ...below));
+  const pair = ([term, value]) => [element("dt", {}, term), element("dd", {}, value)];
+  const pairs = (rows) => element("dl", {}, ...rows.flatMap(pair));
+  const section = (heading, content) => (content.hasChildNodes() ? [paragraph("ad-heading", heading), content] : []);
 
-  // `address` gives the link to a node or a picture, and `table` is the operators page.
-  window.autodoc.graphPanel = (model, colours, address, table) => {
-    const link = (node, words) => element("a", { href: address({ node }), title: node.name }, words);
+  function codingItem([role, type, granularity, scale, zeroPoint]) {
+    const form = [type, granularity].filter(Boolean).join(", ");
+    return item(`${role}: ${form}`, scale ? `scale ${scale} · zero point ${zeroPoint}` : "");
+  }
 
-    function costs(members) {
-      const share = members !== model.nodes && colours.flops.total(members).sum ? colours.flops.share(members) : "";
-      const time = colours.given.find((each) => each.kind === "time")?.total(members);
-      return [
+  // Such as `int64 2 = 1, -1`.
+  function formOf(tensor, shape) {
+    const parts = [tensor.type === "unknown" ? "" : tensor.type, shape];
+    if (tensor.isStored) parts.push(tensor.values ? `= ${tensor.values}` : "· stored");
+    return parts.filter(Boolean).join(" ");
+  }
+
+  // `linkTo` gives the address of a place, and `tableUrl` is that of the operators page.
+  window.autodoc.graphPanel = (model, colours, linkTo, tableUrl) => {
+    const nodeLink = (node) => element("a", { href: linkTo({ node }), title: node.name }, node.operator);
+    const pictureLink = (picture, words) => element("a", { href: linkTo({ picture }) }, words);
+
+    function costRows(members) {
+      const flops = colours.flops.total(members).text;
+      const share = members === model.nodes ? "" : colours.flops.share(members);
+      const rows = [
         ["Parameters", colours.params.total(members).text],
         ["MACs", colours.macs.total(members).text],
-        ["FLOPs", `${colours.flops.total(members).text}${share && ` (${share})`}`],
-        ...(time?.sum ? [["Measured time", time.text]] : []),
+        ["FLOPs", share ? `${flops} (${share})` : flops],
       ];
+      const time = colours.time?.total(members);
+      if (time?.sum) rows.push([members.length > 1 ? "Time in profiled nodes" : "Measured time", time.text]);
+      return rows;
     }
 
-    function tensorList(tensors, shapes, sought, neighbours) {
-      const shapeOf = shapes.split(", ");
-      return element("ul", {}, ...tensors.map((tensor, index) => {
-        const type = tensor.type === "unknown" ? "" : tensor.type;
-        const stored = tensor.values ? `= ${tensor.values}` : "· stored";
-        const form = [type, shapeOf[index], tensor.isStored ? stored : ""].filter(Boolean).join(" ");
-        return element("li", { className: tensor.name === sought ? "ad-sought" : "" },
-          element("code", {}, tensor.name), element("span", {}, form, ...neighbours(tensor)));
+    function cameFrom(tensor) {
+      return tensor.producer && !tensor.isStored ? [" · from ", nodeLink(tensor.producer)] : [];
+    }
+
+    function goesTo(tensor) {
+      const listed = tensor.readers.slice(0, MOST_READERS);
+      const parts = listed.flatMap((reader, index) => [index ? ", " : " · to ", nodeLink(reader)]);
+      if (tensor.readers.length > listed.length) parts.push(` and ${tensor.readers.length - listed.length} more`);
+      return parts;
+    }
+
+    // `sought` is the name of the tensor that a search led to.
+    function tensorList(tensors, shapes, neighbours, sought) {
+      return list(tensors.map((tensor, index) => {
+        const row = item(element("code", {}, tensor.name), formOf(tensor, shapes[index]), ...neighbours(tensor));
+        row.classList.toggle("ad-sought", tensor.name === sought);
+        return row;
       }));
     }
 
-    const producer = (tensor) => (tensor.producer && !tensor.isStored ? [" · from ", link(tensor.producer, tensor.producer.operator)] : []);
-
-    function readers(tensor) {
-      const more = tensor.readers.length - MOST_READERS;
-      const links = tensor.readers.slice(0, MOST_READERS).flatMap((node, index) => [index ? ", " : " · to ", link(node, node.operator)]);
-      return more > 0 ? [...links, ` and ${more} more`] : links;
+    function whyNotDrawn(node) {
+      const reason = node.runs ? "it holds a constant, or works on one or on shapes" : "its branch is not run";
+      const nearest = node.host ? [" The nearest box is ", nodeLink(node.host), "."] : [];
+      return note(`Not drawn: ${reason}.`, ...nearest);
     }
 
-    function scales(codings) {
-      return element("ul", {}, ...codings.map(([role, type, granularity, scale, zero]) => element("li", {},
-        `${role}: ${[type, granularity].filter(Boolean).join(", ")}`, scale ? element("span", {}, `scale ${scale} · zero point ${zero}`) : null)));
+    function findingsOn(node) {
+      const found = colours.findings.filter((colouring) => colouring.figure(node));
+      return list(found.map((each) => item(`${each.title}: ${each.figure(node)}`, each.reason?.(node) ?? "")));
     }
 
-    function ofNode(node, sought) {
-      const findings = colours.given.filter((each) => each.kind !== "time" && each.figure(node));
-      const attributes = node.attributes.split(/, (?=[\w.]+=)/).filter(Boolean).map((pair) => pair.split(/=(.*)/s, 2));
-      const hidden = node.outputShapes === "not run" ? "Not drawn, since its branch is not run." : "Not drawn: it holds a constant, or works on one or on shapes.";
+    function ofNode({ picture, node, tensor }) {
+      const dot = element("i", { className: "ad-dot", style: `background:${model.familyColours[node.family]}` });
+      const close = element("a", { href: linkTo({ picture }), className: "ad-close", ariaLabel: "Clear the selection" }, "×");
+      const row = pageUrl(`${tableUrl}#node=${encodeURIComponent(node.name)}`);
       return [
-        element("p", { className: "ad-title" }, element("i", { className: "ad-dot", style: `background:${model.familyColours[node.family]}` }), node.operator),
-        element("p", { className: "ad-name" }, element("code", {}, node.name)),
+        paragraph("ad-title", close, dot, node.operator),
+        paragraph("ad-name", element("code", {}, node.name)),
         node.block ? note(`In ${node.block}`) : null,
-        node.home ? null : note(hidden, ...(node.host ? [" The nearest box is ", link(node.host, node.host.operator), "."] : [])),
-        pairs(costs([node])),
-        ...titled("Attributes", pairs(attributes)),
-        ...(node.facts ? [heading(node.params ? "Weights" : "Quantization"), element("p", {}, node.facts)] : []),
-        ...titled("Scales", scales(node.codings ?? [])),
-        ...titled("Inputs", tensorList(node.inputs, node.inputShapes, sought, producer)),
-        ...titled("Outputs", tensorList(node.outputs, node.outputShapes, sought, readers)),
-        ...titled("Findings", element("ul", {}, ...findings.map((each) =>
-          element("li", {}, `${each.title}: ${each.figure(node)}`, each.reason ? element("span", {}, each.reason(node)) : null)))),
-        element("p", { className: "ad-onward" },
-          element("a", { href: pageUrl(`${table}#node=${encodeURIComponent(node.name)}`) }, "Show its row in the table")),
+        node.home ? null : whyNotDrawn(node),
+        pairs(costRows([node])),
+        ...section("Findings", findingsOn(node)),
+        ...section("Attributes", pairs(node.attributes)),
+        ...section("Inputs", tensorList(node.inputs, node.inputShapes, cameFrom, tensor)),
+        ...section("Outputs", tensorList(node.outputs, node.outputShapes, goesTo, tensor)),
+        ...section(node.params ? "Weights" : "Quantization", element("p", {}, node.weights)),
+        ...section("Scales", list(node.codings.map(codingItem))),
+        paragraph("ad-onward", element("a", { href: row }, "Show its row in the table")),
       ];
     }
 
-    function repeats(picture) {
-      const all = picture.parent?.boxes.find((box) => box.opens.includes(picture))?.opens ?? [];
-      const at = all.indexOf(picture);
-      const step = (to, words) => (all[to] ? [" · ", element("a", { href: address({ picture: all[to] }) }, words)] : []);
-      return all.length > 1 ? note(`Repeat ${at + 1} of ${all.length}`, ...step(at - 1, "Previous"), ...step(at + 1, "Next")) : null;
+    function repeatLinks(picture) {
+      const block = picture.parent?.boxes.find((box) => box.opens.includes(picture));
+      if (!block || block.opens.length === 1) return null;
+      const at = block.opens.indexOf(picture);
+      const step = (to, words) => (to ? [" · ", pictureLink(to, words)] : []);
+      const steps = [...step(block.opens[at - 1], "Previous"), ...step(block.opens[at + 1], "Next")];
+      return note(`Repeat ${at + 1} of ${block.opens.length}`, ...steps);
     }
 
-    function ofPicture(picture, colouring) {
-      const members = picture.parent ? picture.members : model.nodes;
+    // The nodes that stand out in this colouring. A mark also counts on a node that is shown at one of the members.
+    function ranking(members, colouring) {
       const inside = new Set(members);
-      const ranked = model.nodes
-        .filter((node) => colouring.rank(node) !== null && (inside.has(node) || (colouring.marks && inside.has(node.host))))
-        .sort((a, b) => colouring.rank(b) - colouring.rank(a));
-      const rows = ranked.slice(0, MOST_LISTED).map((node) => element("li", { className: "ad-ranked" },
-        link(node, node.operator), element("b", {}, colouring.figure(node)), element("code", {}, element("bdi", {}, node.name))));
+      const isInside = (node) => inside.has(node) || (colouring.marks && inside.has(node.host));
+      const ranked = model.nodes.filter((node) => isInside(node) && colouring.rank(node) !== null);
+      ranked.sort((a, b) => colouring.rank(b) - colouring.rank(a));
+      const rows = ranked.slice(0, MOST_RANKED).map((node) => {
+        const name = element("code", {}, element("bdi", {}, node.name));
+        return element("li", { className: "ad-ranked" }, nodeLink(node), element("b", {}, colouring.figure(node)), name);
+      });
+      const more = ranked.length - rows.length;
+      const rest = colouring.marks && more ? note(`And ${more.toLocaleString("en")} more.`) : null;
+      return [...section(colouring.heading, list(rows)), rest];
+    }
+
+    function ofPicture({ picture, missingNode }, colouring) {
+      const members = picture.parent ? picture.members : model.nodes;
+      const hasBlocks = picture.boxes.some((box) => box.opens.length);
       return [
-        element("p", { className: "ad-title" }, picture.parent ? picture.title : "The whole model"),
-        repeats(picture),
-        pairs([["Nodes", members.length.toLocaleString("en")], ...costs(members)]),
-        ...titled(colouring.heading, element("ul", {}, ...rows)),
-        colouring.marks && ranked.length > MOST_LISTED ? note(`And ${plural(ranked.length - MOST_LISTED, "more node")}.`) : null,
-        note(picture.boxes.some((box) => box.opens.length) ? "Select a block to open it." : "Select an operator for its details."),
+        missingNode ? paragraph("ad-missing", "This model has no node named ", element("code", {}, missingNode), ".") : null,
+        paragraph("ad-title", picture.parent ? picture.title : "The whole model"),
+        repeatLinks(picture),
+        pairs([[picture.parent ? "Nodes drawn" : "Nodes", members.length.toLocaleString("en")], ...costRows(members)]),
+        ...ranking(members, colouring),
+        note(hasBlocks ? "Select a block to open it." : "Select an operator for its details."),
       ];
     }
 
-    return ({ picture, node, tensor }, colouring) => (node ? ofNode(node, tensor) : ofPicture(picture, colouring)).filter(Boolean);
+    return (place, colouring) => (place.node ? ofNode(place) : ofPicture(place, colouring)).filter(Boolean);
   };
 })();

@@ -3,41 +3,75 @@
   const { element } = window.autodoc;
   const MOST_OFFERED = 40;
 
-  // A tensor leads to the node that makes it. A weight or an input leads to the first one that reads it.
-  function index(model) {
-    const entry = (kind, name, detail, place, ...names) => ({ kind, name, detail, place, names: [name, ...names].map((each) => each.toLowerCase()) });
-    const nodes = model.nodes.map((node) => entry(node.operator, node.name, node.block, { node }, node.operator));
-    const tensors = model.tensors.map((tensor) => {
-      const node = (tensor.isStored ? tensor.readers[0] : tensor.producer) ?? tensor.producer ?? tensor.readers[0];
-      return entry("Tensor", tensor.name, `${node === tensor.producer ? "from" : "into"} ${node.operator}`, { node, tensor: tensor.name });
-    });
-    const blocks = [...model.pictures.values()].map((picture) => entry("Block", picture.title, "", { picture }, picture.title.split(" · ")[0]));
-    const isDrawn = (each) => each.place.node.home;
-    return [...nodes.filter(isDrawn), ...blocks, ...tensors, ...nodes.filter((each) => !isDrawn(each))];
+  // An entry is offered as its `name` and `detail`, is found by its `keys`, and leads to its `place`.
+  function entry(name, detail, place, otherName = name) {
+    return { name, detail, place, keys: [name.toLowerCase(), otherName.toLowerCase()] };
   }
 
-  // Every word must be in one of the names. Whole names come first.
+  function nodeEntry(node) {
+    const detail = [node.operator, node.block, node.home ? "" : "not drawn"].filter(Boolean).join(" · ");
+    return entry(node.name, detail, { node }, node.operator);
+  }
+
+  // A tensor leads to the node that makes it. A weight or an input leads to the first one that reads it.
+  function tensorEntry(tensor) {
+    const reader = tensor.isStored || !tensor.producer ? tensor.readers[0] : null;
+    const node = reader ?? tensor.producer;
+    return entry(tensor.name, `Tensor · ${reader ? "into" : "from"} ${node.operator}`, { node, tensor: tensor.name });
+  }
+
+  // A title starts with the block's own name, such as `attention_1`.
+  const blockEntry = (picture) => entry(picture.title, "Block", { picture }, picture.title.split(" · ")[0]);
+
+  function entriesOf(model) {
+    const blocks = [...model.pictures.values()].filter((picture) => picture.parent);
+    return [
+      ...model.nodes.filter((node) => node.home).map(nodeEntry),
+      ...blocks.map(blockEntry),
+      ...model.tensors.map(tensorEntry),
+      ...model.nodes.filter((node) => !node.home).map(nodeEntry),
+    ];
+  }
+
+  // Every word must be in one of the keys. The exact name comes first, and then whole keys, such as an operator's type.
   function find(entries, query) {
-    const whole = query.trim().toLowerCase();
-    if (!whole) return [];
-    const words = whole.split(/\s+/);
-    const found = entries.filter(({ names }) => words.every((word) => names.some((name) => name.includes(word))));
-    const closeness = ({ name, names }) => (name === query.trim() ? 2 : Number(names.includes(whole)));
+    const lowered = query.toLowerCase();
+    const words = lowered.split(/\s+/);
+    const found = entries.filter(({ keys }) => words.every((word) => keys.some((key) => key.includes(word))));
+    const closeness = ({ name, keys }) => Number(name === query) + Number(keys.includes(lowered));
     return found.sort((a, b) => closeness(b) - closeness(a));
   }
 
-  // Gives a function for the nodes that the search box now finds. `go` takes the place that the reader chooses.
+  function withAttributes(target, attributes) {
+    for (const [name, value] of Object.entries(attributes)) target.setAttribute(name, value);
+    return target;
+  }
+
+  function countText(offered, found) {
+    if (!found) return "No match";
+    const total = found === 1 ? "1 match" : `${found.toLocaleString("en")} matches`;
+    return offered < found ? `The first ${offered} of ${total}` : total;
+  }
+
+  // Makes `input` a combobox. `go` takes the place that the reader chooses.
+  // Gives a function for the set of drawn nodes that the text in it finds.
   window.autodoc.graphSearch = (input, model, go) => {
-    const list = element("ul", { id: `ad-found-${document.querySelectorAll(".ad-found").length}`, tabIndex: -1 });
-    const count = element("p", {});
+    const id = `ad-found-${document.querySelectorAll(".ad-found").length}`;
+    const list = withAttributes(element("ul"), { id, role: "listbox", "aria-label": "Matches", tabindex: -1 });
+    const count = withAttributes(element("p"), { role: "status" });
     const popup = element("div", { className: "ad-found", hidden: true }, count, list);
-    const attributes = (target, values) => Object.entries(values).forEach(([name, value]) => target.setAttribute(name, value));
-    attributes(input, { role: "combobox", "aria-controls": list.id, "aria-autocomplete": "list", "aria-expanded": false });
-    attributes(list, { role: "listbox", "aria-label": "Matches" });
-    attributes(count, { role: "status" });
+    withAttributes(input, { role: "combobox", "aria-controls": id, "aria-autocomplete": "list", "aria-expanded": false });
     input.after(popup);
-    let entries = null, offered = [], active = 0;
-    const found = () => find(input.value.trim() ? (entries ??= index(model)) : [], input.value);
+    let entries = null; // made at the first search
+    let offered = [];
+    let active = 0;
+
+    function found() {
+      const query = input.value.trim();
+      if (!query) return [];
+      entries ??= entriesOf(model);
+      return find(entries, query);
+    }
 
     function activate(number) {
       active = number;
@@ -52,9 +86,15 @@
       input.removeAttribute("aria-activedescendant");
     }
 
-    function choose({ place }) {
+    function choose(chosen) {
       close();
-      go(place);
+      go(chosen.place);
+    }
+
+    function option(each, number) {
+      const row = element("li", {}, element("code", {}, each.name), element("span", {}, each.detail));
+      row.addEventListener("click", () => choose(each));
+      return withAttributes(row, { id: `${id}-${number}`, role: "option" });
     }
 
     function open() {
@@ -62,33 +102,33 @@
       if (!input.value.trim()) return;
       const all = found();
       offered = all.slice(0, MOST_OFFERED);
-      const total = all.length === 1 ? "1 match" : `${all.length.toLocaleString("en")} matches`;
-      count.textContent = all.length > offered.length ? `The first ${offered.length} of ${total}` : total;
-      list.replaceChildren(...offered.map((each, number) => {
-        const option = element("li", { id: `${list.id}-${number}`, onclick: () => choose(each) },
-          element("code", {}, each.name), element("span", {}, [each.kind, each.detail].filter(Boolean).join(" · ")));
-        option.setAttribute("role", "option");
-        return option;
-      }));
+      count.textContent = countText(offered.length, all.length);
+      list.replaceChildren(...offered.map(option));
       list.hidden = !offered.length;
       popup.hidden = false;
       input.setAttribute("aria-expanded", offered.length > 0);
       if (offered.length) activate(0);
     }
 
+    function onKey(event) {
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (event.key === "Escape" && !popup.hidden) {
+        event.preventDefault(); // only the next Escape empties the box
+        close();
+      }
+      if (!step && event.key !== "Enter") return;
+      event.preventDefault();
+      if (popup.hidden) return open();
+      if (!offered.length) return;
+      if (step) activate((active + step + offered.length) % offered.length);
+      else choose(offered[active]);
+    }
+
     input.addEventListener("input", open);
     input.addEventListener("click", open);
     input.addEventListener("blur", close);
+    input.addEventListener("keydown", onKey);
     popup.addEventListener("mousedown", (event) => event.preventDefault()); // the box keeps the focus, and the list stays
-    input.addEventListener("keydown", (event) => {
-      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (!step && event.key !== "Enter" && (event.key !== "Escape" || popup.hidden)) return;
-      event.preventDefault();
-      if (event.key === "Escape") close();
-      else if (popup.hidden) open();
-      else if (offered.length && step) activate((active + step + offered.length) % offered.length);
-      else if (offered.length) choose(offered[active]);
-    });
-    return () => new Set(found().flatMap(({ place }) => (place.node ? [place.node.host] : place.picture.members)));
+    return () => new Set(found().flatMap(({ place }) => (place.node ? (place.node.host ?? []) : place.picture.members)));
   };
 })();

@@ -47,7 +47,7 @@ def _text_width(text: str, size: float) -> float:
 
 
 def geometry(picture: Picture, laid_out: str) -> dict[str, Any]:
-    """From Graphviz's `json0` of the picture's outline. `graph-columns.js` names the fields of its lists."""
+    """From Graphviz's `json0` of the picture's outline. `graph-layout.js` names the fields of its lists."""
     graph = json.loads(laid_out)
     height = _numbers(graph["bb"])[3]
 
