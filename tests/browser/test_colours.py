@@ -89,6 +89,7 @@ def assert_legible(page, selector, paper):
 def test_against_the_systems_preference(built, visit, theme, system, paper):
     assert_legible(visit(built / theme / "models/index.html", system), 'img[src$="catalog.svg"]', paper)
     assert_legible(visit(built / theme / "models/iris/index.html", system), 'img[src$="architecture.svg"]', paper)
+    assert_legible(visit(built / theme / "models/iris/graph/index.html", system), ".ad-stage:has(svg)", paper)
 
 
 def test_after_the_toggle(built, visit):

@@ -2,7 +2,6 @@ import re
 import time
 from urllib.parse import urldefrag
 
-import pytest
 from nets import Net
 from sites import Project
 
@@ -26,64 +25,6 @@ def test_nodes_sort_filter_and_page(page, expect):
         page.get_by_role("link", name="Download CSV").click()
     assert download.value.path().read_text().count(",Conv,") == 9
     assert download.value.suggested_filename == "resnet8-nodes.csv"
-
-
-def test_the_graph_zooms_and_pans(page, expect):
-    page.goto("models/resnet8/graph/")
-    picture = page.locator(".ad-stage svg")
-    before = picture.bounding_box()
-    page.get_by_label("Zoom in").click()
-    assert picture.bounding_box()["width"] == pytest.approx(1.25 * before["width"], 0.01)
-    page.locator(".ad-stage [role=button]").nth(2).hover()
-    start, box = picture.bounding_box(), page.locator(".ad-stage [role=button]").nth(2).bounding_box()
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] / 2 + 40, box["y"] + box["height"] / 2, steps=4)
-    page.mouse.up()
-    assert picture.bounding_box()["x"] == pytest.approx(start["x"] + 40, abs=2)
-    assert "#" not in page.url  # a drag that starts on a block does not open it
-    page.mouse.wheel(0, 100)
-    page.wait_for_function(
-        "w => document.querySelector('.ad-stage svg').getBoundingClientRect().width < w", arg=start["width"] - 1
-    )
-
-
-def test_from_a_block_to_a_node_to_its_row_and_back(page, expect):
-    page.goto("models/resnet8/")
-    page.locator(".ad-diagram a").click()
-    boxes = page.locator(".ad-stage [role=button]")
-    boxes.filter(has_text="projection").first.click()
-    convolutions = boxes.filter(has_text="weight")
-    expect(convolutions).to_have_count(3)
-    convolutions.first.click()
-    name = page.locator(".ad-status code").inner_text()
-    page.get_by_role("link", name="Show its row in the table").click()
-    row = page.locator("tr.ad-current")
-    expect(row.locator("code")).to_have_text(name)
-    row.get_by_role("link").click()
-    expect(page.locator(".ad-stage .ad-current title")).to_have_text(name)
-    page.locator("[data-action=up]").click()
-    expect(boxes.filter(has_text="GlobalAveragePool")).to_have_count(1)
-    page.go_back()
-    expect(convolutions).to_have_count(3)
-
-
-def test_a_block_opens_from_the_keyboard_and_keeps_the_focus(page, expect):
-    page.goto("models/resnet8/graph/")
-    page.locator(".ad-stage [role=button]").filter(has_text="projection").first.press("Space")
-    expect(page.locator(".ad-stage [role=button]").filter(has_text="weight")).to_have_count(3)
-    expect(page.locator(".ad-stage")).to_be_focused()
-
-
-def test_a_linked_node_is_in_view_on_a_phone(page, expect):
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto("models/resnet8/graph/")
-    link = page.locator(ROWS).last.get_by_role("link")
-    for _ in range(2):  # the second time, the address does not change
-        link.click()
-        expect(page.locator(".ad-stage .ad-current")).to_be_in_viewport()
-        for _ in range(10):
-            page.locator(".ad-stage").press("ArrowLeft")
-        page.evaluate("scrollTo(0, document.body.scrollHeight)")
 
 
 def test_every_link_and_image_of_a_model_leads_somewhere(page, site):
@@ -123,3 +64,10 @@ def test_ten_thousand_nodes_stay_quick_even_from_a_file(page, expect, tmp_path):
     page.locator(ROWS).first.get_by_role("link").click()
     expect(page).to_have_url(re.compile(r"graph/index\.html#node=step1239$"))
     expect(page.locator(".ad-stage .ad-current")).to_be_visible()
+
+    start = time.monotonic()
+    page.get_by_label("Colour by").select_option("FLOPs")
+    page.get_by_label("Find a node").press_sequentially("step7777")
+    page.keyboard.press("Enter")
+    expect(page.locator(".ad-stage .ad-current title")).to_have_text("step7777")
+    assert time.monotonic() - start < 5

@@ -76,9 +76,9 @@
     return tensors;
   }
 
-  // `_meaning` in pictures.py writes a box: a port is null, an operator is a number, and a block is a list.
+  // `_meaning` in pictures.py writes a box: a port is its label, an operator is a number, and a block is a list.
   function boxFrom(meaning, nodes, pictures) {
-    if (meaning === null) return { members: [], opens: [] };
+    if (typeof meaning === "string") return { label: meaning, members: [], opens: [] };
     if (typeof meaning === "number") return { node: nodes[meaning], members: [nodes[meaning]], opens: [] };
     const [spans, ...opened] = meaning;
     return { members: nodesIn(spans, nodes), opens: opened.map((id) => pictures.get(id)) };

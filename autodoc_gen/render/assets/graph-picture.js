@@ -43,7 +43,9 @@
   }
 
   // Gives the model's box with its `element` and its texts.
-  function drawBox({ x, y, width, height, label, facts, family }, box) {
+  function drawBox(shape, box) {
+    const { x, y, width, height, facts, family } = shape;
+    const label = box.label ?? shape.label;
     const isPort = family === "port";
     const room = width - 2 * INSET;
     const labelRoom = box.members.length ? room - FIGURE_WIDTH : room;

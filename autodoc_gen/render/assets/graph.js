@@ -36,6 +36,7 @@
   function setUp(root, model) {
     const searchBox = root.querySelector("[name=find]");
     const colourChoice = root.querySelector("[name=colour]");
+    const viewer = root.querySelector(".ad-viewer");
     const upButton = root.querySelector("[data-action=up]");
     const nav = root.querySelector(".ad-trail nav");
     const key = root.querySelector(".ad-key");
@@ -96,8 +97,8 @@
     function show() {
       const before = place;
       place = placeInAddress(model);
-      const focused = document.activeElement;
-      const hadFocus = root.querySelector(".ad-viewer").contains(focused);
+      const hasMoved = before !== null && fragmentOf(place) !== fragmentOf(before);
+      const hadFocus = viewer.contains(document.activeElement);
 
       if (place.picture !== before?.picture) stage.draw(place.picture);
       paint();
@@ -107,9 +108,9 @@
       status.textContent = place.node ? `Selected: ${place.node.name}` : `Showing ${place.picture.title}`;
 
       // What had the focus may be gone, and the keyboard would start again from the top of the page.
-      const blockLeft = before && stage.boxAbove(before.picture);
+      const blockLeft = hasMoved ? stage.boxAbove(before.picture) : null;
       const box = place.node ? stage.boxOf(place.node) : blockLeft;
-      if (hadFocus || blockLeft) stage.focus(box);
+      if (blockLeft || (hasMoved && hadFocus)) stage.focus(box);
 
       const isNamed = hashValue("node") || hashValue("picture");
       if (box) stage.reveal(box);
@@ -118,19 +119,20 @@
 
     colourChoice.append(...colours.offered.map(({ id, title }) => element("option", { value: id }, title)));
     remember(root, followControls);
-    // An earlier step of the history may have had another search and colouring.
+    // An earlier step of the history may have had another search and colouring. If so, no `hashchange` follows.
     window.addEventListener("popstate", () => {
       if (!root.isConnected) return;
       searchBox.value = state.get(searchBox.name) ?? "";
       colourChoice.value = colouringNamed(state.get(colourChoice.name)).id;
-      followControls();
+      matches = findMatches();
+      show();
     });
 
     const actions = { up: goUp, in: stage.camera.zoomIn, out: stage.camera.zoomOut, fit: stage.camera.fit };
     for (const button of root.querySelectorAll("[data-action]")) {
       button.addEventListener("click", () => actions[button.dataset.action]());
     }
-    root.querySelector(".ad-viewer").addEventListener("keydown", (event) => {
+    viewer.addEventListener("keydown", (event) => {
       if (event.key === "Escape") goUp();
     });
     followLinks(root, show);

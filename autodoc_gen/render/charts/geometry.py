@@ -65,19 +65,17 @@ def geometry(picture: Picture, laid_out: str) -> dict[str, Any]:
         lines.append([kind, *(path[:2] if is_upright else path), *points(tip)])
     frames = [(objects[f"cluster_{group.id}"], group) for group in picture.groups]
     return {
-        "boxes": [
-            [
-                *points(objects[box.id]["pos"]),
-                box_width(box),
-                *box_texts(box),
-                "port" if box.kind == "port" else box.family,
-            ]
-            for box in picture.boxes
-        ],
+        "boxes": [[*points(objects[box.id]["pos"]), *_looks(box)] for box in picture.boxes],
         "sums": [points(objects[f"{box.id}_sum"]["pos"]) for box in picture.boxes if box.skip],
         "frames": [[*points(placed["bb"]), printable(group.label)] for placed, group in frames if "bb" in placed],
         "lines": lines,
     }
+
+
+def _looks(box: Box) -> list[int | str]:
+    """A bare port's label is stored with its picture, so that layers that differ only in that share a drawing."""
+    label, facts = box_texts(box)
+    return [box_width(box), label if box.node or box.opens else "", facts, "port" if box.kind == "port" else box.family]
 
 
 def _numbers(text: str) -> list[float]:

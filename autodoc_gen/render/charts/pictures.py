@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from autodoc_gen.render.charts.dot import outline, to_dot
-from autodoc_gen.render.charts.geometry import geometry
+from autodoc_gen.render.charts.geometry import box_texts, geometry
 from autodoc_gen.render.charts.layout import Layout
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.figure import Figure
@@ -51,11 +51,14 @@ def draw_pictures(pictures: list[Picture], layout: Layout) -> Drawings:
     return Drawings(overview, data, failures[0] if failures else "")
 
 
-def _meaning(box: Box) -> int | list[Any] | None:
-    """An operator's node, or a block's nodes followed by the picture of each repeat. A bare port has neither."""
+def _meaning(box: Box) -> int | list[Any] | str:
+    """An operator's node, a block's nodes followed by the picture of each repeat, or a bare port's label."""
     if box.node:
         return box.members[0]
-    return [spans(box.members), *(box.repeats or [box.opens])] if box.opens else None
+    if box.opens:
+        return [spans(box.members), *(box.repeats or [box.opens])]
+    label, _ = box_texts(box)
+    return label
 
 
 def spans(numbers: Iterable[int]) -> list[int]:

@@ -9,16 +9,18 @@ from typing import Any
 from autodoc_gen.render.charts.pictures import spans
 from autodoc_gen.render.sections.section import SectionInput
 from autodoc_gen.render.tables.measurements import runtime_text, shapes_text
-from autodoc_gen.render.tables.quantization import coding_rows, layer_facts
+from autodoc_gen.render.tables.quantization import coding_rows, weight_facts
 from autodoc_gen.report import units
 from autodoc_gen.report.diagram import Wiring, node_of
 from autodoc_gen.report.page_data import SiteData
+from autodoc_gen.report.quantization import LayerQuantization
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.runtimes import RUNTIME_TITLES
 
 Colouring = dict[str, Any]
 _Numbers = dict[str, int]
 _EFFECTS = {"falls back": "on CPU", "refused": "refused", "unknown": "unsure"}
+_CHANGES = {"new": "It has no counterpart there", "changed": "Its weights, settings or inputs differ"}
 
 
 def node_data(given: SectionInput, data: SiteData) -> dict[str, Any]:
@@ -32,12 +34,16 @@ def node_data(given: SectionInput, data: SiteData) -> dict[str, Any]:
         *_simulated_error(data, numbers),
         *_fallback(data, numbers),
     ]
-    layers = {
-        numbers[layer.name]: [layer_facts(layer).partition(" · ")[2], *(row[:5] for row in coding_rows(layer))]
-        for layer in report.quantization.all_layers
-        if layer.name in numbers
-    }
+    layers = {numbers[layer.name]: _layer(layer) for layer in report.quantization.all_layers if layer.name in numbers}
     return {"wiring": _compact(data.wiring, report), "layers": layers, "colourings": colourings}
+
+
+def _layer(layer: LayerQuantization) -> list[Any]:
+    """A line on its weights, and then the role, type, granularity, scale and zero point of each quantized tensor."""
+    is_plain_float = (layer.weight_dtype or "").removeprefix("b") in ("float16", "float32", "float64")
+    has_coding = layer.input or layer.weight or layer.output
+    rows = coding_rows(layer) if has_coding or not is_plain_float else []
+    return [" · ".join(weight_facts(layer)), *(row[:-1] for row in rows)]
 
 
 def _compact(wiring: Wiring, report: Report) -> dict[str, Any]:
@@ -59,21 +65,18 @@ def _compact(wiring: Wiring, report: Report) -> dict[str, Any]:
     }
 
 
+def _mark(word: str, reason: str, names: Iterable[str], numbers: _Numbers) -> dict[str, Any]:
+    return {"word": word, "text": reason, "nodes": spans(numbers[name] for name in names)}
+
+
 def _changes(given: SectionInput, numbers: _Numbers) -> Iterator[Colouring]:
     change = given.listing.entry.change if given.listing.entry else None
     if change is None:
         return
-    marks = [
-        {
-            "word": word,
-            "text": text,
-            "nodes": spans(numbers[name] for name in change.nodes if change.nodes[name] == word),
-        }
-        for word, text in (
-            ("new", "It has no counterpart there"),
-            ("changed", "Its weights, settings or inputs differ"),
-        )
-    ]
+    marks = []
+    for word, text in _CHANGES.items():
+        names = [name for name, how in change.nodes.items() if how == word]
+        marks.append(_mark(word, text, names, numbers))
     note = (
         f"Changes are marked since version {change.since}."
         if change.nodes
@@ -92,8 +95,10 @@ def _changes(given: SectionInput, numbers: _Numbers) -> Iterator[Colouring]:
 
 def _time(report: Report, numbers: _Numbers) -> Iterator[Colouring]:
     newest = max(report.measurements, key=lambda each: each.date, default=None)
-    values = {numbers[name]: time for name, time in newest.node_ms.items() if name in numbers} if newest else {}
-    if newest is None or not values:
+    if newest is None:
+        return
+    values = {numbers[name]: time for name, time in newest.node_ms.items() if name in numbers}
+    if not values:
         return
     note = (
         f"Profiled on {newest.label} ({runtime_text(newest)}), for {shapes_text(newest.input_shapes)}."
@@ -112,14 +117,14 @@ def _variant_error(given: SectionInput, numbers: _Numbers) -> Iterator[Colouring
     layers = group.comparison.others[position].layers
     yield from _error(
         "error",
-        "Quantization error of weights",
+        "Weights' quantization error",
         f"SQNR of the weights against those of {group.base.title}.",
         [(layer.other_name, layer.sqnr_db) for layer in layers],
         numbers,
     )
     yield from _error(
         "error-outputs",
-        "Quantization error of outputs",
+        "Outputs' quantization error",
         f"SQNR of each layer's output on the samples, against {group.base.title}. It includes earlier error.",
         [(layer.other_name, layer.activation_sqnr_db) for layer in layers],
         numbers,
@@ -133,8 +138,8 @@ def _simulated_error(data: SiteData, numbers: _Numbers) -> Iterator[Colouring]:
         if result.format_name == "int" and result.bits in (8, 4) and result.block_size is None:
             yield from _error(
                 f"error-int{result.bits}",
-                f"Quantization error if int{result.bits}",
-                f"Simulated: SQNR of the weights, rounded to {result.bits} bits with a scale for each channel.",
+                f"Simulated int{result.bits} error",
+                f"SQNR of the weights, rounded to {result.bits} bits with a scale for each channel.",
                 zip(data.lab.layers, result.layer_sqnr_db, strict=True),
                 numbers,
             )
@@ -155,10 +160,12 @@ def _error(
 def _fallback(data: SiteData, numbers: _Numbers) -> Iterator[Colouring]:
     supports = {support.id: support for support in data.report.runtimes}
     for runtime, title in RUNTIME_TITLES.items():
-        marks = [
-            {"word": _EFFECTS[each.effect], "text": each.cause, "nodes": spans(numbers[name] for name in each.nodes)}
-            for each in data.held_back.get(runtime, ())
-        ]
-        if marks:
-            note = f"From {title}'s table of operators ({supports[runtime].evidence}). Nothing was run."
-            yield {"id": runtime, "title": f"Fallback on {title}", "kind": "marks", "marks": marks, "note": note}
+        held_back = data.held_back.get(runtime)
+        if not held_back:
+            continue
+        marks = [_mark(_EFFECTS[each.effect], each.cause, each.nodes, numbers) for each in held_back]
+        support = supports[runtime]
+        note = f"From {title}'s table of operators ({support.evidence}), not a run. A block shows its worst."
+        if support.verdict == "no":
+            note = f"{title} does not run this model. {note}"
+        yield {"id": runtime, "title": f"Fallback on {title}", "kind": "marks", "marks": marks, "note": note}

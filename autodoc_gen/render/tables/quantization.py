@@ -22,14 +22,19 @@ def coding_rows(layer: LayerQuantization) -> list[list[str]]:
 
 def layer_facts(layer: LayerQuantization) -> str:
     """One line on a layer: its operator, its weights and its requantization."""
-    facts = [layer.op_type]
+    return " · ".join([layer.op_type, *weight_facts(layer)])
+
+
+def weight_facts(layer: LayerQuantization) -> list[str]:
+    """A phrase on a layer's weights and one on its requantization, where it has them."""
+    facts = []
     if layer.weight_dtype:
         count = units.count(layer.weight_elements)
         values = f" from {_range(layer.weight_range)}" if layer.weight_range else ", whose values are not known"
         facts.append(f"{count} {layer.weight_dtype} weights{values}")
     if layer.requantization:
         facts.append(_requantization(layer.requantization))
-    return " · ".join(facts)
+    return facts
 
 
 def layers_pager(quantization: Quantization) -> dict[str, Any]:
