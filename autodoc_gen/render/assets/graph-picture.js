@@ -52,12 +52,13 @@
     const baseline = facts ? 15 : 22;
     const element = svg("g", { class: "ad-box", transform: `translate(${x} ${y})` });
     if (box.opens.length > 1) element.append(svg("path", { class: "ad-stack", d: `M6 ${height + 3}H${width - 6}` }));
-    element.append(
-      svg("rect", { width, height, rx: isPort ? 14 : 5 }),
+    element.append(svg("rect", { width, height, rx: isPort ? 14 : 5 }));
+    const texts = [
       fittedText(label, { room: labelRoom, size: 12, weight: isPort ? 400 : 600, x: INSET, y: baseline }),
       fittedText(facts, { room, size: 11, class: "ad-facts", x: INSET, y: 29 }),
       svg("text", { class: "ad-figure", x: width - INSET + 2, y: baseline, "font-size": 11, "text-anchor": "end" }),
-    );
+    ];
+    for (const text of texts) element.append(text, " "); // or assistive tools would run their words together
     return { ...box, element, label, facts, family, width };
   }
 

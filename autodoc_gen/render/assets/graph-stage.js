@@ -62,7 +62,8 @@
         box.element.classList.toggle("ad-match", isMatch);
         box.element.classList.toggle("ad-current", box === current);
         if (!box.members.length) return;
-        const words = [box.label, box.node?.name, box.facts, figure, box.change, isMatch && "matches the search"];
+        // What can be seen comes first and in its order, for those who speak to their browser.
+        const words = [box.label, box.facts, figure, box.change, box.node?.name, isMatch && "matches the search"];
         box.element.setAttribute("aria-label", words.filter(Boolean).join(", "));
       });
     }
