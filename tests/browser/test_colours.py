@@ -22,7 +22,7 @@ THEMES = {
     "mkdocs-dark": {"name": "mkdocs", "highlightjs": False, "color_mode": "dark"},
     "readthedocs": {"name": "readthedocs", "highlightjs": False},
 }
-# A page cannot look into an <img>, so a screenshot is read back. Its corner is the page's own colour.
+# A page cannot look into an <img>, so a screenshot is read back. Most of it is the page's own colour.
 LIGHTNESS = """async (url) => {
   const image = new Image();
   image.src = url;
@@ -32,7 +32,8 @@ LIGHTNESS = """async (url) => {
   const { data } = context.getImageData(0, 0, image.width, image.height);
   const all = [];
   for (let at = 0; at < data.length; at += 4) all.push((data[at] + data[at + 1] + data[at + 2]) / 3);
-  return [all[0], all.filter((value) => Math.abs(value - all[0]) > 160).length];
+  const paper = Float32Array.from(all).sort()[all.length >> 1];
+  return [paper, all.filter((value) => Math.abs(value - paper) > 150).length];
 }"""
 
 
@@ -67,7 +68,7 @@ def visit(browser):
 
 
 def assert_legible(page, selector, paper):
-    """Text differs from the paper by more than 160 of 255. The lines and marks of these pictures do not."""
+    """Text differs from the paper by more than 150 of 255. The lines and marks of these pictures do not."""
     picture = page.locator(f"{selector} >> visible=true").first
     url = f"data:image/png;base64,{base64.b64encode(picture.screenshot()).decode()}"
     lightness, inked_pixels = page.evaluate(LIGHTNESS, url)

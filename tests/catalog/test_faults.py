@@ -132,7 +132,8 @@ def test_the_cache_drops_what_is_no_longer_used_and_nothing_else(project):
     own, before = project.write(".cache/onnx-autodoc/mine.zip", "mine"), len(entries(project))
     (project.models / "b.onnx").unlink()
     project.generate()
-    assert len(entries(project)) == before - 4 and own.exists()  # its external files, findings, trials and its pages
+    assert len(entries(project)) == before - 5  # its external files, findings, trials, pictures and pages
+    assert own.exists()
 
 
 def test_a_change_that_keeps_size_and_date_is_seen(project):

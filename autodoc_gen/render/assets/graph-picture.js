@@ -84,7 +84,8 @@
     box.element.append(badge);
   }
 
-  const addTooltip = (box, words) => box.element.prepend(svg("title", {}, words));
+  // On the box itself, a title would replace its text as the name that assistive tools read.
+  const addTooltip = (box, words) => box.element.querySelector("rect").append(svg("title", {}, words));
 
   // `boxes` has the model's box for each of the layout's. They come back in the order of the signal, as Tab takes them.
   function draw(layout, boxes) {

@@ -61,10 +61,7 @@
         box.element.classList.toggle("ad-unknown", isUnknown);
         box.element.classList.toggle("ad-match", isMatch);
         box.element.classList.toggle("ad-current", box === current);
-        if (!box.members.length) return;
-        // What can be seen comes first and in its order, for those who speak to their browser.
-        const words = [box.label, box.facts, figure, box.change, box.node?.name, isMatch && "matches the search"];
-        box.element.setAttribute("aria-label", words.filter(Boolean).join(", "));
+        box.element.ariaDescription = isMatch ? "matches the search" : null;
       });
     }
 
