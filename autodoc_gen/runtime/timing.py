@@ -15,6 +15,7 @@ from autodoc_gen.runtime.session import CPU, available_providers, call, node_eve
 
 _WARM_UP_RUNS = 3
 _FEWEST_RUNS = 7
+_ENOUGH_RUNS = 3000
 _MOST_SECONDS = 15.0
 _STEADY = 0.02
 _PROFILED_RUNS = 5
@@ -51,10 +52,10 @@ def provider_named(name: str) -> str:
     return installed[wanted]
 
 
-def _timed(run: Callable[[], object], seconds: float, fewest: int) -> list[float]:
+def _timed(run: Callable[[], object], seconds: float, fewest: int, most: float = math.inf) -> list[float]:
     times: list[float] = []
     deadline = time.perf_counter() + seconds
-    while len(times) < fewest or time.perf_counter() < deadline:
+    while len(times) < fewest or (len(times) < most and time.perf_counter() < deadline):
         start = time.perf_counter()
         run()
         times.append(1000 * (time.perf_counter() - start))
@@ -62,9 +63,9 @@ def _timed(run: Callable[[], object], seconds: float, fewest: int) -> list[float
 
 
 def median_ms(path: Path, feeds: dict[str, Any], seconds: float, threads: int | None = None) -> float:
-    """How long one call takes in a default session on the CPU, from about so many seconds of them."""
+    """How long one call takes in a default session on the CPU, from at most so many seconds of them."""
     session = open_session(path, "default", spin=True, threads=threads)
-    times = _timed(lambda: call(session, path, None, feeds), seconds, _WARM_UP_RUNS + _FEWEST_RUNS)
+    times = _timed(lambda: call(session, path, None, feeds), seconds, _WARM_UP_RUNS + _FEWEST_RUNS, _ENOUGH_RUNS)
     return statistics.median(times[_WARM_UP_RUNS:])
 
 
