@@ -75,7 +75,7 @@ class Settings(Strict):
     dims: dict[str, Size] = {}
     """Sizes of named dimensions, for every model that has them. A sidecar's `dims` win."""
     hardware: Annotated[Words, Field(min_length=1)] = _CARD_DEVICES
-    """The devices on each card. The hardware page has all of them."""
+    """The devices on each card. The hardware page has these and many more."""
     precision: PrecisionName | None = None
     """fp32, tf32, fp16, bf16, fp8 or int8. By default, each model's own."""
     devices: dict[str, dict[str, Any]] = {}
