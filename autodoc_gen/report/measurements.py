@@ -1,8 +1,13 @@
 """Timings from real runs, as `benchmark` stores them beside a model."""
 
 from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import Field
 
 from autodoc_gen.report.record import Record, ReportedShape
+
+_Milliseconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Measurement(Record):
@@ -15,17 +20,17 @@ class Measurement(Record):
     """ONNX Runtime's execution provider, such as `CPUExecutionProvider`."""
     threads: int
     input_shapes: dict[str, ReportedShape]
-    median_ms: float
-    p90_ms: float
+    median_ms: _Milliseconds
+    p90_ms: _Milliseconds
     runs: int
     steady: bool
     """Whether the median came to be known within 2%."""
-    load_ms: float
+    load_ms: _Milliseconds
     peak_memory_bytes: int | None
     """The most that the process grew by, in loading and running. A GPU's own memory is not counted."""
     fallback: list[str]
     """The operators that another provider left to the CPU."""
-    node_ms: dict[str, float]
+    node_ms: dict[str, _Milliseconds]
     """The slowest nodes, from a run with the profiler. Those that the runtime added go by their type, in brackets."""
     versions: dict[str, str]
     date: str

@@ -66,6 +66,16 @@ def test_a_file_that_cannot_be_read_is_kept_and_costs_no_card(project, text, wor
     assert file.read_text() == text and words in inspect_model(project.models / "m.onnx").notices[-1]
 
 
+@pytest.mark.parametrize("median", [float("nan"), float("inf"), -1.0])
+def test_a_time_that_cannot_be_is_named_and_not_shown(project, median):
+    path = project.models / "m.onnx"
+    record = benchmark(path).model_dump() | {"median_ms": median}
+    project.write("models/m.measurements.json", json.dumps({"measurements": [record]}))
+    report = inspect_model(path)
+    assert report.measurements == []
+    assert "median_ms" in report.notices[-1]
+
+
 def test_a_provider_that_is_missing_or_takes_nothing_is_an_error(project):
     with pytest.raises(AutodocError, match=r"no provider 'abacus', only .*cpu"):
         benchmark(project.models / "m.onnx", provider="abacus")
