@@ -1,4 +1,4 @@
-"""The graph page. test_colours.py tries it in each theme, and test_pages.py at 6,000 nodes."""
+"""The graph page. test_colours.py tries it in each theme, and test_pages.py at 10,000 nodes."""
 
 import json
 from pathlib import Path

@@ -43,21 +43,21 @@ def test_every_link_and_image_of_a_model_leads_somewhere(page, site):
         assert target.startswith(site) and page.request.get(target).ok, target
 
 
-def test_six_thousand_nodes_stay_quick_even_from_a_file(page, expect, tmp_path):
+def test_ten_thousand_nodes_stay_quick_even_from_a_file(page, expect, tmp_path):
     net = Net()
     x = net.input("x", [1, 4])
-    for number in range(6000):
+    for number in range(10_000):
         x = net.Abs(x, name=f"step{number}")
     project = Project(tmp_path)
     project.write("models/long.onnx", net.model(x))
     project.build("--strict")
     start = time.monotonic()
-    page.goto(f"{(tmp_path / 'site/models/long/operators/index.html').as_uri()}#node=step5000")
-    expect(page.locator("tr.ad-current")).to_contain_text("step5000")
+    page.goto(f"{(tmp_path / 'site/models/long/operators/index.html').as_uri()}#node=step9000")
+    expect(page.locator("tr.ad-current")).to_contain_text("step9000")
     expect(page.locator(ROWS)).to_have_count(50)
     for _ in range(2):
         page.get_by_role("button", name="Node and block").click()
-    expect(page.locator(ROWS).first).to_contain_text("step5999")
+    expect(page.locator(ROWS).first).to_contain_text("step9999")
     page.get_by_label("Filter nodes").fill("step123")
     expect(page.locator(ROWS)).to_have_count(1 + 10)
     assert time.monotonic() - start < 10
@@ -67,7 +67,7 @@ def test_six_thousand_nodes_stay_quick_even_from_a_file(page, expect, tmp_path):
 
     start = time.monotonic()
     page.get_by_label("Colour by").select_option("FLOPs")
-    page.get_by_label("Find a node").press_sequentially("step4444")
+    page.get_by_label("Find a node").press_sequentially("step7777")
     page.keyboard.press("Enter")
-    expect(page.locator(".ad-stage .ad-current title")).to_have_text("step4444")
+    expect(page.locator(".ad-stage .ad-current title")).to_have_text("step7777")
     assert time.monotonic() - start < 5

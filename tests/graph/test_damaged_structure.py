@@ -67,7 +67,7 @@ def test_seeded_damage(make, monkeypatch):
     monkeypatch.setattr("nets._ids", itertools.count())  # so that a seed gives the same model whatever ran before
     whole, opened = make(), 0
     assert inspect_model(whole, hardware="cpu").flop_counts.complete
-    for seed in range(120):
+    for seed in range(250):
         try:
             analysis = Analysis(damaged(whole, random.Random(seed)), Options(hardware=("cpu",)))
             (analysis.report if seed % 25 else for_site(analysis)).model_dump_json()
@@ -76,7 +76,7 @@ def test_seeded_damage(make, monkeypatch):
             opened += 1
         except AutodocError as error:
             assert "\n" not in str(error), seed
-    assert 48 < opened < 120
+    assert 100 < opened < 250
 
 
 @pytest.mark.parametrize(("value", "words"), [("two", "string for 'group', which takes int"), (0, "at least 1")])
