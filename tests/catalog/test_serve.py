@@ -11,6 +11,9 @@ import pytest
 from nets import mlp
 from sites import Project, mkdocs
 
+# Not "Documentation built in 0.52 seconds": MkDocs drops that line when an earlier build took just as long.
+REBUILT = "Reloading browsers"
+
 
 class Server:
     def __init__(self, process, port):
@@ -29,7 +32,7 @@ class Server:
 
     def rebuilt(self):
         """What one rebuild said. A second one would start within a poll of the watcher, which is half a second."""
-        said = self.said_until("Documentation built")
+        said = self.said_until(REBUILT)
         time.sleep(0.8)
         while not self.lines.empty():
             said += self.lines.get()
@@ -93,8 +96,8 @@ def test_each_change_is_one_rebuild(served):
     shutil.rmtree(project.models)
     time.sleep(1.5)  # for the watcher to see that it is gone
     project.write("models/c.onnx", mlp(2, 2))
-    server.said_until("Documentation built")
+    server.said_until(REBUILT)
     assert parameters("c") == 2 * 2 + 2
     project.write("models/c.yml", "title: Watched again")
     while "Watched again" not in server.get("models/"):
-        server.said_until("Documentation built")
+        server.said_until(REBUILT)
