@@ -150,7 +150,8 @@ def variant_group(group: Group) -> VariantGroup:
     comparison = compare(base, others, read_samples(file, base.analysis.model) if file else None)
 
     def described(model: Measured, data: SiteData, layers: dict[str, Any]) -> GroupMember:
-        return GroupMember(slug=model.listing.slug, histograms=layers, estimates_ms=estimates_ms(data))
+        runs_on = [each.id for each in data.report.runtimes if each.verdict == "yes"]
+        return GroupMember(slug=model.listing.slug, histograms=layers, estimates_ms=estimates_ms(data), runs_on=runs_on)
 
     members = [described(group.base, site_data[0], histograms(site_data[0]))]
     for variant, data, compared in zip(group.variants, site_data[1:], comparison.others, strict=True):

@@ -148,6 +148,10 @@ def _size_causes(needs: Needs, runtime: Runtime) -> list[Cause]:
     weights = sum(tensor.nbytes for tensor in set(model.stored.values()))
     if weights > runtime.most_bytes:
         return [Cause(f"the weights take {units.size(weights)}, and a tab has {units.size(runtime.most_bytes)}")]
+    held = weights + needs.activation_bytes
+    if held > runtime.most_bytes:
+        text = f"weights and activations take {units.size(held)}, and a tab has {units.size(runtime.most_bytes)}"
+        return [Cause(text, "use smaller inputs" if needs.open_inputs else None)]
     in_one_file = weights if len(model.external) == 1 else 0
     largest = max(model.file_bytes, in_one_file, *(size or 0 for size in model.external.values()))
     if largest > runtime.most_file_bytes:

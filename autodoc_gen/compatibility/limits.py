@@ -21,6 +21,10 @@ def _axes_not_in(needs: Needs, node: Node, *allowed: int) -> bool:
     return shape is not None and len(shape) not in allowed
 
 
+def _is_scalar(needs: Needs, node: Node, index: int) -> bool:
+    return needs.binding.fact(node.input(index)).shape == ()
+
+
 def _type_in(needs: Needs, node: Node, index: int, *names: str) -> bool:
     return dtypes.name(needs.binding.fact(node.input(index)).dtype) in names
 
@@ -125,6 +129,7 @@ def _pattern(equation: str) -> list[int | str]:
 TESTS: dict[str, Callable[..., bool | None]] = {
     "attribute_not_in": _attribute_not_in,
     "axes_not_in": _axes_not_in,
+    "is_scalar": _is_scalar,
     "type_in": _type_in,
     "inner_uint8": _inner_uint8,
     "has_input": _has_input,

@@ -43,11 +43,12 @@ class Need(NamedTuple):
 class Needs:
     """One model at one set of input shapes, as runtimes see it."""
 
-    def __init__(self, view: View, binding: Binding) -> None:
+    def __init__(self, view: View, binding: Binding, activation_bytes: int) -> None:
         self.view = view
         self.flow = view.flow
         self.model = view.model
         self.binding = binding
+        self.activation_bytes = activation_bytes
         self._ops = {node: op for node in self.flow.nodes if not (op := ops.of(node)).constant}
         self._origins = {node: self.flow.origin_of(node) for node in self._ops}
         self.nodes = list(self._ops)

@@ -105,9 +105,14 @@ class Analysis:
         return workload_of(self.binder, self.view, self.binding, self.blocks, self.parameters)
 
     @cached_property
+    def deployed_bytes(self) -> int:
+        """The most activation memory that a fusing runtime holds at once."""
+        return deployed_peak(self.view, self.binding, self.blocks)
+
+    @cached_property
     def needs(self) -> Needs:
         """What the model asks of any runtime."""
-        return Needs(self.view, self.binding)
+        return Needs(self.view, self.binding, self.deployed_bytes)
 
     @cached_property
     def runtimes(self) -> dict[str, RuntimeSupport]:
@@ -129,7 +134,6 @@ class Analysis:
             estimate(self.workload, device, self.options.precision, self.runtimes) for device in self.hardware.devices
         ]
         live = liveness(view.flow, binding)
-        deployed = deployed_peak(view, binding, self.blocks)
         contents = inventory.graph_summary(view)
         kind = architecture.classify(view, self.blocks)
         inputs = inventory.ports(model, binding, model.graph.inputs)
@@ -150,7 +154,7 @@ class Analysis:
             graph_summary=contents,
             param_counts=self.parameters.counts,
             flop_counts=compute.count_compute(view, binding, notes.reasons(view, binding)),
-            memory_estimates=describe_memory(self.binder, binding, self.parameters, live, deployed),
+            memory_estimates=describe_memory(self.binder, binding, self.parameters, live, self.deployed_bytes),
             risk_signals=self._risk_signals(),
             quantization=describe.describe(self.decoded_layers, binding),
             hardware_estimates=estimates[0],

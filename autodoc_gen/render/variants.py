@@ -21,6 +21,8 @@ class GroupMember(Record):
     """Each layer's range and histogram, under the name that the layer has in the base."""
     estimates_ms: dict[str, float | None]
     """By device: the card's first, and its first CPU. None where there is no whole estimate."""
+    runs_on: list[str]
+    """The runtimes whose verdict is `yes`."""
 
 
 class VariantGroup(Record):

@@ -47,11 +47,13 @@ def duration(milliseconds: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    """A share from 0 to 1, such as `12.5%`. A tiny one never reads as none."""
+    """A share from 0 to 1, such as `12.5%`. A tiny one never reads as none, nor a large one as all."""
     if share is None:
         return UNKNOWN
     if 0 < share < 0.0005:
         return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
     return "100%" if share == 1 else f"{100 * share:.1f}%"
 
 

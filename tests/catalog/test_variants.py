@@ -3,6 +3,7 @@ from pathlib import PurePosixPath
 import pytest
 from nets import mlp
 from sites import Project
+from zoo import stored_as
 
 from autodoc_gen import Report
 from autodoc_gen.catalog import jobs
@@ -74,3 +75,13 @@ def test_comparing_uses_the_reports_that_were_made_already(tmp_path, monkeypatch
     monkeypatch.setattr(analysis, "Report", noting)
     assert any(name.endswith("comparison.json") for name in project.generate().files)
     assert sorted(reported) == ["n.onnx", "n_fp16.onnx", "n_opt.onnx"]
+
+
+def test_a_refused_variant_points_to_the_one_that_runs(tmp_path):
+    project = Project(tmp_path / "site")
+    project.write("models/n.onnx", mlp(16, 16, 3))
+    project.write("models/n_int8.onnx", stored_as("dynamic", mlp(16, 16, 3), tmp_path).read_bytes())
+    files = project.generate().files
+    (advice,) = (line for line in files["models/n_int8/hardware/index.md"].splitlines() if "The variant" in line)
+    assert 'href="../../n/"' in advice and "TensorRT" in advice
+    assert "The variant" not in files["models/n/hardware/index.md"]

@@ -246,3 +246,18 @@ def test_limits_name_real_tests_and_operators():
     assert {limit.test for _, limit in limits} == set(TESTS)
     named = [(runtime, key) for runtime, limit in limits for key in limit.operators.split()]
     assert [(runtime.id, key) for runtime, key in named if key not in runtime.operators] == []
+
+
+def test_activations_beyond_a_browser_tab():
+    model = conv(shape=["batch", 4, 1024, 1024])  # 16 MiB in and 16 MiB out, for each image
+    assert verdicts(model, "wasm") == ["yes"]
+    found = Analysis(model, Options(batch_size=129)).runtimes["wasm"]
+    assert (found.verdict, found.remedy) == ("no", "Use smaller inputs.")
+
+
+def test_core_ml_gathers_rows_but_not_by_a_scalar():
+    def picking(index):
+        return conv(after=lambda net, y: net.Gather(y, np.array(index, np.int64), axis=1))
+
+    assert verdicts(picking([0, 2]), "coreml") == ["yes"]
+    assert verdicts(picking(0), "coreml") == ["partly"]

@@ -6,6 +6,7 @@ from autodoc_gen.render.tables.runtimes import (
     obstacles_table,
     obstacles_title,
     oldest_release_sentence,
+    variants_that_run,
     verdicts_table,
 )
 
@@ -28,6 +29,11 @@ def runtimes(given: SectionInput) -> Content | None:
         for each in report.runtimes
         if each.obstacles
     ]
-    return Content(
-        {"verdicts": verdicts_table(report), "obstacles": obstacles, "oldest": oldest_release_sentence(report)}
-    )
+    others = given.variants.without(given.listing.slug) if given.variants and given.links else []
+    context = {
+        "verdicts": verdicts_table(report),
+        "instead": variants_that_run(report, others),
+        "obstacles": obstacles,
+        "oldest": oldest_release_sentence(report),
+    }
+    return Content(context)

@@ -1,9 +1,10 @@
 """Which runtimes run a model, as badges and tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from autodoc_gen.render.markup.table import Cell, Table, code, share, table
+from autodoc_gen.render.variants import GroupMember
 from autodoc_gen.report import units
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.runtimes import RuntimeSupport, RuntimeVerdict
@@ -11,6 +12,7 @@ from autodoc_gen.report.runtimes import RuntimeSupport, RuntimeVerdict
 _TONES: dict[RuntimeVerdict, str] = {"yes": "good", "partly": "warning", "no": "error", "unknown": "info"}
 _WORDS: dict[RuntimeVerdict, str] = {"yes": "yes", "partly": "partly", "no": "no", "unknown": "not known"}
 _MOST_REASONS = 3
+_NEARLY_ALL = 0.99
 
 
 class Badge(NamedTuple):
@@ -28,7 +30,8 @@ def verdict_words(support: RuntimeSupport) -> str:
     if support.verdict != "yes" and support.verdict_if_fixed == "yes":
         return "with fixed shapes"
     if support.verdict == "partly" and support.fallback_share:
-        return f"partly, {units.percent(support.fallback_share)} on CPU"
+        is_nearly_all = support.fallback_share > _NEARLY_ALL
+        return "nearly all on CPU" if is_nearly_all else f"partly, {units.percent(support.fallback_share)} on CPU"
     return _WORDS[support.verdict]
 
 
@@ -53,6 +56,13 @@ def oldest_release_sentence(report: Report) -> str:
     if oldest.or_earlier:
         return f"Loads in ONNX Runtime {oldest.version}, the oldest that was tried, and later."
     return f"Needs ONNX Runtime {oldest.version} or later, for {oldest.reason}."
+
+
+def variants_that_run(report: Report, others: Sequence[GroupMember]) -> list[tuple[GroupMember, list[str]]]:
+    """Each variant that wholly runs where this model does not, with the titles of those runtimes."""
+    lacking = [each for each in report.runtimes if each.verdict != "yes"]
+    gains = [(other, [each.title for each in lacking if each.id in other.runs_on]) for other in others]
+    return [(other, titles) for other, titles in gains if titles]
 
 
 def verdicts_table(report: Report) -> Table:
