@@ -6,9 +6,10 @@ from autodoc_gen.render.tables.runtimes import (
     obstacles_table,
     obstacles_title,
     oldest_release_sentence,
-    variants_that_run,
     verdicts_table,
 )
+from autodoc_gen.render.variants import GroupMember
+from autodoc_gen.report.report import Report
 
 
 def runs_on(given: SectionInput) -> Content | None:
@@ -32,8 +33,15 @@ def runtimes(given: SectionInput) -> Content | None:
     others = given.variants.without(given.listing.slug) if given.variants and given.links else []
     context = {
         "verdicts": verdicts_table(report),
-        "instead": variants_that_run(report, others),
+        "instead": _variants_that_run(report, others),
         "obstacles": obstacles,
         "oldest": oldest_release_sentence(report),
     }
     return Content(context)
+
+
+def _variants_that_run(report: Report, others: list[GroupMember]) -> list[tuple[GroupMember, list[str]]]:
+    """Each variant that wholly runs where this model does not, with the titles of those runtimes."""
+    lacking = [each for each in report.runtimes if each.verdict != "yes"]
+    gains = [(other, [each.title for each in lacking if each.id in other.runs_on]) for other in others]
+    return [(other, titles) for other, titles in gains if titles]

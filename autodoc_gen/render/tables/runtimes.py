@@ -1,10 +1,9 @@
 """Which runtimes run a model, as badges and tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from autodoc_gen.render.markup.table import Cell, Table, code, share, table
-from autodoc_gen.render.variants import GroupMember
 from autodoc_gen.report import units
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.runtimes import RuntimeSupport, RuntimeVerdict
@@ -56,13 +55,6 @@ def oldest_release_sentence(report: Report) -> str:
     if oldest.or_earlier:
         return f"Loads in ONNX Runtime {oldest.version}, the oldest that was tried, and later."
     return f"Needs ONNX Runtime {oldest.version} or later, for {oldest.reason}."
-
-
-def variants_that_run(report: Report, others: Sequence[GroupMember]) -> list[tuple[GroupMember, list[str]]]:
-    """Each variant that wholly runs where this model does not, with the titles of those runtimes."""
-    lacking = [each for each in report.runtimes if each.verdict != "yes"]
-    gains = [(other, [each.title for each in lacking if each.id in other.runs_on]) for other in others]
-    return [(other, titles) for other, titles in gains if titles]
 
 
 def verdicts_table(report: Report) -> Table:
