@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection
 
+from autodoc_gen.analysis.categories import Categories, input_categories
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.model import Model
 from autodoc_gen.graph.shapes.bind import Binding
@@ -19,10 +20,11 @@ _STATE = re.compile(r"past|cache|state|^[hc]\d*$")
 def feeds(model: Model, binding: Binding, caches: Collection[str]) -> list[Feed]:
     """One for each input that must be given."""
     needed = [name for name in model.graph.inputs if not model.annotations[name].HasField("optional_type")]
-    return [_feed(model, binding, name, name in caches) for name in needed]
+    categories = input_categories(model, binding)
+    return [_feed(model, binding, name, name in caches, categories.get(name, {})) for name in needed]
 
 
-def _feed(model: Model, binding: Binding, name: str, is_cache: bool) -> Feed:
+def _feed(model: Model, binding: Binding, name: str, is_cache: bool, categories: Categories) -> Feed:
     annotation = model.annotations[name]
     if annotation.HasField("map_type"):
         return Feed(name=name, dtype=dtypes.name(annotation.map_type.key_type), shape=(), values=(1,), container="map")
@@ -33,8 +35,20 @@ def _feed(model: Model, binding: Binding, name: str, is_cache: bool) -> Feed:
         return Feed(name=name, dtype=dtypes.name(item.elem_type), shape=sizes, values=(filler,), container="sequence")
     dtype = model.declared_dtype(name)
     shape = _shape(binding, name)
-    values = _example(binding, name, dtype, shape) or (_filler(model, binding, name, is_cache),)
-    return Feed(name=name, dtype=dtypes.name(dtype), shape=shape, values=values, is_cache=is_cache)
+    filler = _filler(model, binding, name, is_cache)
+    values = _example(binding, name, dtype, shape) or _with_categories(filler, categories, shape)
+    return Feed(
+        name=name, dtype=dtypes.name(dtype), shape=shape, values=values, is_cache=is_cache, categories=categories
+    )
+
+
+def _with_categories(filler: int | str, categories: Categories, shape: tuple[int, ...]) -> tuple[int | str, ...]:
+    """The filler, but for each column that has categories its first."""
+    if not categories:
+        return (filler,)
+    width = shape[-1] if len(shape) > 1 else 1
+    row = tuple(categories[column][0] if column in categories else filler for column in range(width))
+    return row[:1] if len(set(row)) == 1 else row * math.prod(shape[:-1])
 
 
 def _shape(binding: Binding, name: str) -> tuple[int, ...]:

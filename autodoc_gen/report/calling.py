@@ -17,6 +17,8 @@ class Feed(Record):
     """Every element, or one that stands for them all."""
     container: Literal["tensor", "sequence", "map"] = "tensor"
     is_cache: bool = False
+    categories: dict[int, list[int | str]] = {}
+    """The values that the model knows, for each column that has some."""
 
 
 class Result(Record):

@@ -110,6 +110,7 @@ def _vectorized(call: Call) -> list[Fact]:
 
 
 _CLASSES = ("classlabels_strings", "classlabels_ints", "classlabels_int64s")
+_CATEGORIES = {"cats_strings": TEXTS, "cats_int64s": INTS}
 _TO_FLOAT = Op("elementwise", flops=per_input(2), shape=same_as(always(dtypes.FLOAT)))
 _LINEAR = Op("matrix", _linear_macs, learnt=("coefficients", "intercepts", "support_vectors", "rho"))
 _LEAVES = ("nodes_values", "class_weights", "target_weights", "base_values")
@@ -138,8 +139,10 @@ OPS = {
     ML + "Scaler": replace(_TO_FLOAT, learnt=("offset", "scale")),
     ML + "Normalizer": _TO_FLOAT,
     **each("Binarizer Imputer", Op("elementwise", flops=per_input(1), shape=same), ML),
-    **each("CategoryMapper LabelEncoder OneHotEncoder", Op("movement"), ML),
-    ML + "ArrayFeatureExtractor": Op("movement", shape=_selected),
+    ML + "CategoryMapper": Op("movement"),
+    ML + "LabelEncoder": Op("movement", attributes={"keys_strings": TEXTS}, category_attributes=("keys_strings",)),
+    ML + "OneHotEncoder": Op("movement", attributes=_CATEGORIES, category_attributes=tuple(_CATEGORIES)),
+    ML + "ArrayFeatureExtractor": Op("movement", shape=_selected, takes_columns=True),
     ML + "FeatureVectorizer": Op(
         "movement",
         shape=lambda c: [Fact(dtypes.FLOAT, (_rows(c), sum(c.get("inputdimensions"))))],

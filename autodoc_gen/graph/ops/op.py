@@ -187,6 +187,8 @@ class Op:
     """What it takes each axis of its first operand for. Only an operator with a fixed layout can say."""
     class_attributes: tuple[str, ...] = ()
     """Attributes that may list the labels of its classes."""
+    category_attributes: tuple[str, ...] = ()
+    """Attributes that may list the values which it knows of its input."""
     learnt: tuple[str, ...] = ()
     """Attributes that hold learnt numbers."""
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
@@ -231,6 +233,8 @@ class Op:
     """It reorders axes by its `perm` attribute."""
     looks_up: bool = False
     """It only picks rows of its first input, by the indices in its second."""
+    takes_columns: bool = False
+    """The same, along the last axis."""
     joins: bool = False
     """It lays its operands end to end along its `axis` attribute."""
     appends: bool = False

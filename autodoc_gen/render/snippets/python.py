@@ -50,12 +50,16 @@ def _value(feed: Feed) -> str:
 def _array(feed: Feed) -> str:
     dtype = f"dtype={_NUMPY_TYPES[feed.dtype]}"
     if len(feed.values) > 1:
-        array = f"np.array({list(feed.values)}, {dtype})"
+        array = f"np.array([{', '.join(map(_literal, feed.values))}], {dtype})"
         return array if len(feed.shape) == 1 else f"{array}.reshape{feed.shape}"
     (value,) = feed.values
-    literal = f'"{_text(value)}"' if isinstance(value, str) else str(value)
+    literal = _literal(value)
     if not feed.shape:
         return f"np.array({literal}, {dtype})"
     if value in (0, 1):
         return f"np.{'ones' if value else 'zeros'}({feed.shape}, {dtype})"
     return f"np.full({feed.shape}, {literal}, {dtype})"
+
+
+def _literal(value: int | float | str) -> str:
+    return f'"{_text(value)}"' if isinstance(value, str) else str(value)

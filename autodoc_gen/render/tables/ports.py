@@ -2,11 +2,12 @@
 
 import re
 
+from autodoc_gen.errors import some
 from autodoc_gen.render.markup.table import Cell, Table, code, table
 from autodoc_gen.render.site import Listing
 from autodoc_gen.render.tables.model import grouped_ports
 from autodoc_gen.report import units
-from autodoc_gen.report.calling import Calling, Result
+from autodoc_gen.report.calling import Calling, Feed, Result
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.privacy import redact
 from autodoc_gen.report.report import Report
@@ -23,6 +24,8 @@ _USUAL_INPUTS = {
 }
 _CACHE_INPUT = "The cache of keys and values, from the call before."
 _CACHE_OUTPUT = "The cache of keys and values, for the next call."
+_MOST_CATEGORIES = 12
+_MOST_COLUMNS = 8
 _AUDIO_INPUT = re.compile(r"input_(features|values)|audio|wav|mel|speech")
 
 
@@ -69,7 +72,20 @@ def _input_meanings(report: Report, listing: Listing, calling: Calling | None) -
     ):
         if port and preparation:
             meanings[port.name] = preparation
-    return meanings
+    return meanings | {feed.name: _categories(feed) for feed in (calling.feeds if calling else ()) if feed.categories}
+
+
+def _categories(feed: Feed) -> str:
+    by_column = {
+        column: some(map(redact, map(str, known)), _MOST_CATEGORIES) for column, known in feed.categories.items()
+    }
+    if len(feed.shape) < 2 or feed.shape[-1] == 1:
+        return f"One of {by_column[0]}."
+    columns = sorted(by_column)
+    sentences = [f"Column {column} is one of {by_column[column]}." for column in columns[:_MOST_COLUMNS]]
+    if unlisted := columns[_MOST_COLUMNS:]:
+        sentences.append(f"There are categories for {units.plural(len(unlisted), 'more column')}.")
+    return " ".join(sentences)
 
 
 def _output_meanings(report: Report, listing: Listing, calling: Calling | None) -> dict[str, str]:

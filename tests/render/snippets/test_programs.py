@@ -65,7 +65,32 @@ def with_map(folder):
     return [(1, 2)]
 
 
-@pytest.fixture(params=[assorted, cached, external, with_settings, with_map])
+def with_categories(folder):
+    """As scikit-learn exports a OneHotEncoder, which stops at a value that it does not know."""
+    net = Net()
+
+    def encoded(table, column, **categories):
+        picked = net.Gather(table, np.array([column], np.int64), axis=1)
+        return net.OneHotEncoder(picked, domain="ai.onnx.ml", zeros=0, **categories)
+
+    words = net.Concat(net.input("plan", ["batch", 1], "object"), net.input("pair", ["batch", 2], "object"), axis=1)
+    codes = net.Cast(net.input("numbers", ["batch", 3]), to=TensorProto.INT64)
+    outputs = [
+        encoded(words, 0, cats_strings=[HOSTILE, "pro"]),
+        encoded(words, 2, cats_strings=[HOSTILE, "b", "c"]),
+        encoded(codes, 1, cats_int64s=[5, 7, 8, 9]),
+    ]
+    net.save(folder / "m.onnx", *outputs)
+    return [(1, 1, 2), (1, 1, 3), (1, 1, 4)]
+
+
+def test_a_card_lists_the_categories(cli, tmp_path):
+    with_categories(tmp_path)
+    cli("inspect", tmp_path / "m.onnx", "-q", "--out-md", tmp_path / "card.md")
+    assert "Column 1 is one of 5, 7, 8, 9." in (tmp_path / "card.md").read_text("utf-8")
+
+
+@pytest.fixture(params=[assorted, cached, external, with_settings, with_map, with_categories])
 def card(request, cli, tmp_path):
     """The programs by language, and the shapes of the model's tensor outputs."""
     shapes = request.param(tmp_path)
