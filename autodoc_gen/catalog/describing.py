@@ -12,12 +12,12 @@ from autodoc_gen.catalog.cache import Cache
 from autodoc_gen.catalog.downloads import downloads_of, model_link
 from autodoc_gen.catalog.entries import Entry
 from autodoc_gen.catalog.stages import Analysed
-from autodoc_gen.config.layouts import place_of
+from autodoc_gen.config.layouts import is_named_by_folder, place_of
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.config.written.effective import effective
 from autodoc_gen.config.written.facts import Facts
-from autodoc_gen.config.written.folders import folders_to_home, is_named_by_folder, read_folder
+from autodoc_gen.config.written.folders import folders_to_home, read_folder
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Listing
 from autodoc_gen.report.calling import Download

@@ -11,7 +11,7 @@ from autodoc_gen.catalog.naming import slug, title_of
 from autodoc_gen.config.folder import MODEL_ENDINGS, SIDECAR_ENDINGS, Folder
 from autodoc_gen.config.sidecar import Sidecar, read_prose, read_sidecar
 from autodoc_gen.config.text_files import read_yaml, skim_text
-from autodoc_gen.config.written.mlflow import with_registration
+from autodoc_gen.config.written.mlflow import with_registration, with_run_name
 from autodoc_gen.errors import AutodocError, did_you_mean
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Listing
@@ -73,7 +73,7 @@ def _describe(file: Path, folder: Folder, root: Path) -> Found:
     relative = file.relative_to(root).as_posix()
     bare = Listing(path=printable(relative), slug=slug(relative), title=title_of(PurePosixPath(relative)))
     try:
-        sidecar = with_registration(read_sidecar(file, folder), file)
+        sidecar = with_run_name(with_registration(read_sidecar(file, folder), file), file)
         prose = read_prose(file, folder)
     except AutodocError as error:
         return Found(file, bare, str(error))

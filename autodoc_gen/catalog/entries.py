@@ -1,13 +1,14 @@
 """Gathers model files into entries: what a reader calls one model, with its parts, variants and versions."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath, PurePosixPath
+from typing import NamedTuple
 
 from autodoc_gen.catalog.naming import slug
-from autodoc_gen.config.layouts import Place, natural_order, place_of
+from autodoc_gen.catalog.places import Places, settled_places
+from autodoc_gen.config.layouts import Place, is_decoder, is_encoder, natural_order, place_of
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Listing
 
@@ -50,9 +51,17 @@ class Entry:
         return found
 
 
+class _Key(NamedTuple):
+    """What the bases of one entry share."""
+
+    home: PurePath | None
+    """None where sidecars name the entry, which may then span folders."""
+    name: str
+
+
 def find_entries(listings: Sequence[Listing], base_of: Mapping[str, str]) -> list[Entry]:
     """`base_of` gives the path of each variant's base. The entries are in the order of their first files."""
-    places = _settled_places([listing for listing in listings if listing.path not in base_of])
+    places = settled_places([listing for listing in listings if listing.path not in base_of])
     keys = _entry_keys(listings, places)
     members = defaultdict(list)
     for listing in listings:
@@ -70,89 +79,74 @@ def find_entries(listings: Sequence[Listing], base_of: Mapping[str, str]) -> lis
     return [_entry(listed, places, claims) for listed in members.values()]
 
 
-def _addresses(members: list[EntryMember], places: Mapping[str, Place]) -> set[str]:
+def _addresses(members: list[EntryMember], places: Places) -> set[str]:
     """Where an entry's bases lie, without what tells their parts and versions apart."""
     found = (places[member.listing.path] for member in members if member.is_base)
     return {"/".join(filter(None, (*place.home.parts, place.name))) or "model" for place in found}
-
-
-def _settled_places(bases: list[Listing]) -> dict[str, Place]:
-    """Neighbours settle a path's reading: a lone `decoder` is no part, and versions may name their files freely."""
-    read = {listing.path: place_of(PurePosixPath(listing.path)) for listing in bases}
-    parts = defaultdict(set)
-    for place in read.values():
-        parts[place.home, place.name, place.version].add(place.part)
-    places = {}
-    for listing in bases:
-        place = read[listing.path]
-        if place.part and len(parts[place.home, place.name, place.version]) == 1:
-            is_named = place.name or not place.home.name
-            place = place._replace(name="_".join(filter(None, (place.name, place.part))) if is_named else "", part=None)
-        if version := listing.sidecar.version:
-            name = re.sub(rf"[_.-]?v?{re.escape(version.removeprefix('v'))}$", "", place.name, flags=re.IGNORECASE)
-            place = place._replace(name=name or place.name, version=version)
-        places[listing.path] = place._replace(part=listing.sidecar.part or place.part)
-
-    names: dict[PurePath, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for place in places.values():
-        if place.version and place.home.name:
-            names[place.home][place.version].add(place.name)
-    one_a_version = {home for home, by_version in names.items() if all(len(each) == 1 for each in by_version.values())}
-    return {
-        path: place._replace(name="") if read[path].version and place.home in one_a_version else place
-        for path, place in places.items()
-    }
 
 
 def _name(place: Place) -> str:
     return place.name or place.home.name
 
 
-def _entry_keys(listings: Sequence[Listing], places: Mapping[str, Place]) -> dict[str, Hashable]:
+def _entry_keys(listings: Sequence[Listing], places: Places) -> dict[str, _Key]:
     """Equal for the bases of one entry."""
-    keys: dict[str, Hashable] = {}
+    keys = {}
     taken = set()
     sidecars = {listing.path: listing.sidecar for listing in listings if listing.path in places}
-    for path in sorted(places, key=len):
+    for path in sorted(places, key=len):  # of two that look alike, the one with the plainer name keeps it
         place = places[path]
         sidecar = sidecars[path]
         # Two files that only look like variants by their names are two models.
         is_lookalike = place.name and place.network in taken
         taken.add(place.network)
         name = sidecar.title if sidecar.version and sidecar.title and place.name else place.name
-        keys[path] = path if is_lookalike else (place.home, name)
+        keys[path] = _Key(place.home, path if is_lookalike else name)
     by_name = {_name(places[path]).casefold(): key for path, key in keys.items() if not sidecars[path].entry}
     for path, sidecar in sidecars.items():
         if sidecar.entry:
-            keys[path] = by_name.get(sidecar.entry.casefold(), ("named", sidecar.entry.casefold()))
+            keys[path] = by_name.get(sidecar.entry.casefold(), _Key(None, sidecar.entry.casefold()))
     return keys
 
 
-def _entry(listed: list[EntryMember], places: Mapping[str, Place], claims: Counter[str]) -> Entry:
+def _entry(listed: list[EntryMember], places: Places, claims: Counter[str]) -> Entry:
+    """`claims` counts the entries that lie at each address."""
+    members = _in_order(listed)
+    lead = next(member for member in members if member.is_base)
+    named = next((member.listing.sidecar.entry for member in members if member.listing.sidecar.entry), None)
+    title = _title(members, lead, places[lead.listing.path], named)
+    if len(members) == 1:
+        return Entry(printable(title), lead.listing.slug, (lead,))
+    # The address must outlast a new version, so it is not that of the latest file.
+    address, *others = sorted(_addresses(members, places))
+    is_taken = claims[address] > 1
+    if others or (is_taken and named):
+        address = f"entry/{title}"
+    elif is_taken:
+        address = lead.listing.path.removesuffix(".onnx")
+    return Entry(printable(title), slug(f"{address}.onnx") + _ENTRY_SUFFIX, tuple(members))
+
+
+def _in_order(listed: list[EntryMember]) -> list[EntryMember]:
     members = sorted(listed, key=lambda each: (_part_order(each.part), not each.is_base, len(each.listing.path)))
     members.sort(key=lambda each: natural_order(each.version), reverse=True)
-    if len({member.part for member in members}) == 1:
-        members = [replace(member, part=member.listing.sidecar.part) for member in members]
-    lead = next(member for member in members if member.is_base)
+    has_parts = len({member.part for member in members}) > 1
+    return members if has_parts else [replace(member, part=member.listing.sidecar.part) for member in members]
+
+
+def _title(members: list[EntryMember], lead: EntryMember, place: Place, named: str | None) -> str:
+    """`named` is what a sidecar calls the entry."""
     listing = lead.listing
-    place = places[listing.path]
-    named = next((member.listing.sidecar.entry for member in members if member.listing.sidecar.entry), None)
     # A part's title is that part's alone.
     own_title = listing.title if listing.sidecar.title and not lead.part else None
     if len(members) == 1:
         is_plain = not (place.version or place.variant) or not _name(place)
-        return Entry(
-            printable(own_title or named or (listing.title if is_plain else _name(place))), listing.slug, (lead,)
-        )
+        return own_title or named or (listing.title if is_plain else _name(place))
     parts = " and ".join(dict.fromkeys(member.part for member in members if member.part))
-    title = named or own_title or _name(place) or parts or listing.title
-    # The address must outlast a new version, so it is not that of the latest file.
-    address, *others = sorted(_addresses(members, places))
-    if others or claims[address] > 1:
-        address = f"entry/{named or title}" if named or others else listing.path.removesuffix(".onnx")
-    return Entry(printable(title), slug(f"{address}.onnx") + _ENTRY_SUFFIX, tuple(members))
+    return named or own_title or _name(place) or parts or listing.title
 
 
-def _part_order(part: str | None) -> tuple[bool, bool, str]:
-    """As data flows: the whole model, then encoders, then the rest."""
-    return part is not None, "decoder" in (part or "").lower() or "joiner" in (part or "").lower(), part or ""
+def _part_order(part: str | None) -> tuple[bool, bool, bool, str]:
+    """As data flows: the whole model, then encoders, the rest, and decoders."""
+    name = part or ""
+    return part is not None, is_decoder(name), not is_encoder(name), name

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from pathlib import PurePath, PurePosixPath
 
-from autodoc_gen.config.layouts import place_of
+from autodoc_gen.config.layouts import is_named_by_folder, place_of
 from autodoc_gen.render.markup.text import printable
 
 _PLAIN_NAME = re.compile(r"[^\W_](?:[\w.]|-(?!-))*(?<![.-])")
@@ -18,11 +18,14 @@ def title_of(path: PurePath) -> str:
     """The file's name, unless that is as bare as in `name/onnx/model_q4.onnx` or `name/2/model.onnx`."""
     place = place_of(path)
     version = f"version {place.version}" if place.version else None
-    bare = re.fullmatch(r"model(?:[_.-](.+))?", path.stem, re.IGNORECASE)
-    is_named_by_folder = bare or not place.name or path.parent.name.lower() == "onnx"
-    if not (place.home.name and place.home.name != ".." and is_named_by_folder):
+    after_model = re.fullmatch(r"model[_.-](.+)", path.stem, re.IGNORECASE)
+    has_home = place.home.name not in ("", "..")
+    if not (is_named_by_folder(path) or (after_model and has_home)):
         return printable(f"{path.stem} ({version})" if version else path.stem)
-    what = (bare[1] if bare else path.stem) if place.name else " ".join(filter(None, (place.part, place.variant)))
+    if place.name:
+        what = after_model[1] if after_model else path.stem
+    else:
+        what = " ".join(filter(None, (place.part, place.variant)))
     detail = ", ".join(filter(None, (what, version)))
     return printable(f"{place.home.name} ({detail})" if detail else place.home.name)
 

@@ -12,12 +12,12 @@ from autodoc_gen.catalog.naming import title_of
 from autodoc_gen.cli.opening import sidecar_of
 from autodoc_gen.config.class_names import read_class_names
 from autodoc_gen.config.folder import MODEL_ENDINGS, Folder
-from autodoc_gen.config.layouts import natural_order, place_of
+from autodoc_gen.config.layouts import is_in_hub_layout, is_named_by_folder, natural_order, place_of
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar, path_from, read_prose, read_sidecar
 from autodoc_gen.config.written.effective import effective
 from autodoc_gen.config.written.facts import Facts
-from autodoc_gen.config.written.folders import describing_files, folders_to_home, is_named_by_folder, read_folder
+from autodoc_gen.config.written.folders import describing_files, folders_to_home, read_folder
 from autodoc_gen.config.written.readme import KEPT_README, README, is_our_card
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.site import Listing
@@ -47,7 +47,7 @@ def card_listing(model: Path, file: Path, calling: Calling, settings: Settings, 
     pattern = settings.download_url if is_in_site else None
     link = model_link(own.download, source, file)
     # Inside a clone from the hub, the folder that names the model is no part of the path given.
-    is_in_clone = whole_path.parent.name == "onnx"
+    is_in_clone = is_in_hub_layout(whole_path)
     return Listing(
         path=model.name,
         slug="",

@@ -11,7 +11,7 @@ from autodoc_gen.catalog.discover import names_hub_model
 from autodoc_gen.config.class_names import names_file
 from autodoc_gen.config.encoders import encoders_beside
 from autodoc_gen.config.folder import MODEL_ENDINGS, SIDECAR_ENDINGS, Folder
-from autodoc_gen.config.layouts import place_of
+from autodoc_gen.config.layouts import is_encoder, place_of
 from autodoc_gen.config.sidecar import Sidecar, path_from, read_sidecar
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.io.load import load
@@ -68,12 +68,14 @@ class History:
             copy = self._place(earlier, scratch)
             copy.parent.mkdir(parents=True, exist_ok=True)
             # Empty files stand for the models beside it, until it is known which of them are its encoders.
-            for neighbour in self._folder(earlier).ending_in(MODEL_ENDINGS):
-                self._place(neighbour, scratch).touch()
-            for path in self._folder(earlier).ending_in(SIDECAR_ENDINGS):
-                self._export(path, scratch)
+            for folder in self._neighbourhood(earlier):
+                self._place(folder.path, scratch).mkdir(exist_ok=True)
+                for neighbour in folder.ending_in(MODEL_ENDINGS):
+                    self._place(neighbour, scratch).touch()
+                for path in folder.ending_in(SIDECAR_ENDINGS):
+                    self._export(path, scratch)
             for encoder in encoders_beside(copy):
-                self._export(earlier.with_name(encoder.file.name), scratch)
+                self._export(self.commit.root / encoder.file.relative_to(scratch), scratch)
             self._export(earlier, scratch)
             sidecar = usable_sidecar(copy) or Sidecar()
             for name in (*_data_names(copy), sidecar.inputs, names_file(sidecar.class_names)):
@@ -129,6 +131,11 @@ class History:
 
     def _folder(self, earlier: Path) -> Folder:
         return Folder(earlier.parent, self._names.get(earlier.parent, ()))
+
+    def _neighbourhood(self, earlier: Path) -> list[Folder]:
+        """A model's folder, and those beside it that are named as encoders."""
+        beside = (path for path in self._names if path.parent == earlier.parent.parent and is_encoder(path.name))
+        return [self._folder(earlier), *(Folder(path, self._names[path]) for path in beside)]
 
     def _sidecars(self, earlier: Path) -> list[Path]:
         return self._folder(earlier).beside(earlier, SIDECAR_ENDINGS)

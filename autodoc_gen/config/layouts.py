@@ -11,13 +11,15 @@ _VARIANT_WORDS = (
     r"|qlinear|dynamic|static|ort|fused|opt(?:imized|imised)?|o[1-4]|avx2|avx512|vnni|arm64|per[_-]?(?:channel|tensor)"
 )
 _VARIANT_SUFFIX = re.compile(rf"(?:[_.-](?:{_VARIANT_WORDS}))+$", re.IGNORECASE)
-_VARIANT_FOLDER = rf"(?:onnx[_.-])?((?:{_VARIANT_WORDS})(?:[_.-](?:{_VARIANT_WORDS}))*)"
+# ONNX Runtime GenAI also names a variant's folders after its target and its blocks.
+_FOLDER_WORD = rf"(?:{_VARIANT_WORDS}|cpu(?:_and_mobile)?|gpu|cuda|directml|dml|webgpu|block-\d+|acc-level-\d)"
+_VARIANT_FOLDER = rf"(?:onnx[_.-])?({_FOLDER_WORD}(?:[_.-]{_FOLDER_WORD})*)"
 """Left as text, since it is slow to compile and one model alone seldom needs it."""
 _VERSION_FOLDER = re.compile(r"(?:v|ver|version)?[_ -]?(\d+(?:[._-]\d+)*(?:[_.-]?(?:a|b|rc|alpha|beta|dev)\d*)?)", re.I)
-_CONTAINERS = ("onnx", "model.onnx", "artifacts", "model", "onnx_model", "onnx-model")
+_CONTAINERS = ("onnx", "model.onnx", "artifacts", "model", "onnx_model", "onnx-model", "weights")
 """Folders that say nothing of which model they hold."""
 _ROLE = (
-    r"(?:(?:text|vision|image|audio|speech|prompt|mask|vae|voice)[_-])?(?:encoder|decoder)"
+    r"(?:(?:text|vision|image|audio|speech|prompt|mask|vae|voice|(?:un)?cached)[_-])?(?:en|de)coder?"
     r"|(?:text|vision|image|audio|language)[_-]model|embed[_-]tokens|joiner|vocoder|unet|safety[_-]checker"
     r"|(?:multi[_-]modal[_-])?projector|lm[_-]head"
 )
@@ -73,6 +75,29 @@ def _name_and_part(stem: str) -> tuple[str, str | None]:
     if match := _PART.fullmatch(stem):
         return match["name"] or "", match["part"]
     return stem, None
+
+
+def is_named_by_folder(model: PurePath) -> bool:
+    """Whether its home is about this model, whatever else lies there. A model with a name of its own may be a guest."""
+    place = place_of(model)
+    # A hub repository keeps its files in `onnx`, and a training run its checkpoints in `weights`.
+    is_checkpoint = model.parent.name == "weights" and place.name in ("best", "last")
+    return place.home.name not in ("", "..") and (not place.name or is_in_hub_layout(model) or is_checkpoint)
+
+
+def is_in_hub_layout(model: PurePath) -> bool:
+    """Whether it lies where a hub repository keeps its ONNX files."""
+    return model.parent.name.lower() == "onnx"
+
+
+def is_encoder(part: str) -> bool:
+    """Whether a part's results are what later parts read."""
+    return "encode" in part.lower() and not is_decoder(part)
+
+
+def is_decoder(part: str) -> bool:
+    """Whether a part comes after the encoders."""
+    return "decode" in part.lower() or "joiner" in part.lower()
 
 
 def natural_order(version: str | None) -> tuple[tuple[int, int, str], ...]:

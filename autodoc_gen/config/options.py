@@ -41,6 +41,7 @@ class Thresholds(Strict):
 class Encoder(Strict):
     """Another part of the model's entry, whose results it reads, with the sizes that its sidecar gives."""
 
+    part: str
     file: Path
     source: str | None = None
     """Where it is on the hub, until it has been fetched."""

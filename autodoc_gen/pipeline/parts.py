@@ -19,15 +19,14 @@ def sizes_from_encoders(model: Model, encoders: Sequence[Encoder]) -> tuple[dict
     sizes: dict[str, int] = {}
     notes = []
     for encoder in encoders:
-        path = encoder.file
         try:
             found = _sizes_from(model, encoder)
         except AutodocError:  # the encoder's own card says what is wrong with it
-            notes.append(f"{path.name} cannot be read, so its sizes are not taken over.")
+            notes.append(f"The part {encoder.part} cannot be read, so its sizes are not taken over.")
             continue
         if new := {name: size for name, size in found.items() if name not in sizes}:
             sizes |= new
-            notes.append(f"Unless it is set, {' and '.join(new)} is taken from what {path.name} gives.")
+            notes.append(f"Unless it is set, {' and '.join(new)} is taken from what {encoder.part} gives.")
     return sizes, notes
 
 

@@ -57,6 +57,21 @@ def decoder():
             {"w": [(None, "encoder_model"), (None, "decoder_model")]},
         ),
         ("sd/unet/model.onnx sd/vae_decoder/model.onnx", {"sd": [(None, "unet"), (None, "vae_decoder")]}),
+        (
+            "f/vae_decoder/model.onnx f/transformer/model.onnx f/text_encoder/model.onnx f/resnet/model.onnx",
+            {"f": [(None, "text_encoder"), (None, "transformer"), (None, "vae_decoder")], "model": [(None, None)]},
+        ),
+        (
+            "m/onnx/text_encoder.onnx m/onnx/decoder_model.onnx m/onnx/encodec_decode.onnx m/onnx/delay.onnx",
+            {"m": [(None, part) for part in ("text_encoder", "delay", "decoder_model", "encodec_decode")]},
+        ),
+        (
+            "m/encode.onnx m/preprocess.onnx m/cached_decode.onnx m/cat.onnx",
+            {"m": [(None, "encode"), (None, "preprocess"), (None, "cached_decode")], "cat": [(None, None)]},
+        ),
+        ("zoo/transformer.onnx zoo/cat.onnx", {"transformer": [(None, None)], "cat": [(None, None)]}),
+        ("work/2023/churn.onnx work/2024/fraud.onnx", {"churn": [("2023", None)], "fraud": [("2024", None)]}),
+        ("work/2023/churn.onnx work/2024/churn.onnx", {"churn": [("2024", None), ("2023", None)]}),
         ("zoo/cat.onnx zoo/dog.onnx", {"cat": [(None, None)], "dog": [(None, None)]}),
         ("zoo/cat_encoder.onnx zoo/dog_decoder.onnx", {"cat_encoder": [(None, None)], "dog_decoder": [(None, None)]}),
         (
@@ -93,6 +108,23 @@ def test_a_decoder_is_costed_at_what_its_encoder_gives(project):
     catalog = project.generate()
     assert report_of(catalog, "asr--onnx--decoder_model")["flop_counts"]["macs"] == 30 * 8 * 4
     assert report_of(catalog, "asr--onnx--decoder_model_merged")["flop_counts"]["macs"] == 7 * 8 * 4
+
+
+def test_a_decoder_finds_its_encoder_in_the_folder_beside(project):
+    project.write("models/asr/encoder/model.onnx", encoder(1500))
+    project.write("models/asr/decoder/model.onnx", decoder())
+    assert report_of(project.generate(), "asr--decoder--model")["flop_counts"]["macs"] == 1500 * 8 * 4
+
+
+def test_the_folders_of_tools_give_way_to_names(project):
+    run = f"models/mlruns/0/{'3f' * 16}"
+    project.write(f"{run}/meta.yaml", "run_name: calm-owl-12")
+    project.write(f"{run}/artifacts/model/model.onnx", mlp(4, 3))
+    project.write("models/runs/helmets/weights/best.onnx", mlp(4, 3))
+    project.write("models/phi/cpu_and_mobile/cpu-int4-rtn-block-32/model.onnx", mlp(4, 3))
+    project.write("models/phi/cuda/cuda-fp16/model.onnx", mlp(4, 3))
+    entries = json.loads(project.generate().files["models/catalog.json"])["entries"]
+    assert [entry["title"] for entry in entries] == ["calm-owl-12", "phi", "helmets (best)"]
 
 
 def test_a_history_says_what_each_version_changed(project):

@@ -27,12 +27,6 @@ def folders_to_home(model: PurePath) -> list[PurePath]:
     return list(model.parents[: model.parents.index(place_of(model).home) + 1])
 
 
-def is_named_by_folder(model: PurePath) -> bool:
-    """Whether its home is about this model, whatever else lies there. A model with a name of its own may be a guest."""
-    place = place_of(model)
-    return bool(place.home.name) and (not place.name or model.parent.name.lower() == "onnx")
-
-
 def describing_files(model: Path) -> list[Path]:
     """Those that exist, whether or not they are used for this model."""
     folders = [Path(folder) for folder in folders_to_home(model.absolute())]
