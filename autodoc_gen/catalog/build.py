@@ -320,8 +320,9 @@ class _Build:
             entry=row,
             rows=rows,
             interfaces={base.listing.slug: base.findings.interface for base in bases},
+            downloads={member.listing.slug: member.listing.downloads for member in entry.members},
             changes=[place.change for place in places if place and place.change],
-            device=next(iter(self._devices.items())),
+            devices=self._devices,
         )
         lead = bases[0] if bases else None
         key = self.cache.key("entry", data.model_dump_json(), lead and lead.listing.model_dump_json(), self.appearance)

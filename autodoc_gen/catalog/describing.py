@@ -69,10 +69,10 @@ class Describer:
         calling = model.findings.calling if model else None
         sidecar, background = effective(own, _with_class_names(base) if base else None, relatives, written, calling)
         downloads = self._downloads(model) if model else ()
+        samples = self._cache.digest(model.options.samples) if model and model.options.samples else None
+        known = {"sidecar": sidecar, "background": background, "downloads": downloads, "samples_sha256": samples}
         # Made anew and not copied, so that its validators take private text out.
-        return Listing.model_validate(
-            dict(listing) | {"sidecar": sidecar, "background": background, "downloads": downloads}
-        )
+        return Listing.model_validate(dict(listing) | known)
 
     def _written(self, listing: Listing, shared: set[PurePath], is_latest: bool) -> list[Facts]:
         path = PurePosixPath(listing.path)

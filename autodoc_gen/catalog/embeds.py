@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from autodoc_gen.errors import AutodocError, did_you_mean
+from autodoc_gen.errors import AutodocError, did_you_mean, some
 
 CATALOG_ROOT = "autodoc-catalog-root/"
 """Stands in a rendered section for the way from its page to the catalog."""
@@ -41,7 +41,9 @@ def read_embed(words: str, paths: Collection[str], models_folder: str) -> tuple[
     for path in (given, f"{given}.onnx", inside, f"{inside}.onnx"):
         if path in paths:
             return path, section
-    raise AutodocError(f"there is no model '{given}'.{did_you_mean(inside, paths)}")
+    in_folder = sorted(path for path in paths if path.startswith(f"{inside.rstrip('/')}/"))
+    hint = f" Name one of its files: {some(in_folder, 3)}." if in_folder else did_you_mean(inside, paths)
+    raise AutodocError(f"there is no model '{given}'.{hint}")
 
 
 def with_embeds(markdown: str, embeds: Mapping[str, Embedded], to_catalog: str, warn: Callable[[str], None]) -> str:

@@ -100,7 +100,7 @@ def fetch_descriptions(source: str, model: Path) -> list[Path]:
             except AutodocError:  # a mirror may also answer so for a file that the repository lacks
                 missed.append(wanted)
     if missed:
-        log.info("%s: the hub gave no answer for %s. The card is made without them.", repository, some(missed))
+        log.info("%s: the hub gave no answer for %s, which the card would draw on.", repository, some(missed))
     return folders
 
 

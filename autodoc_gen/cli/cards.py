@@ -2,6 +2,7 @@
 
 import filecmp
 import hashlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from autodoc_gen.config.sidecar import Sidecar, path_from, read_prose, read_side
 from autodoc_gen.config.written.effective import effective
 from autodoc_gen.config.written.facts import Facts
 from autodoc_gen.config.written.folders import describing_files, folders_to_home, read_folder
-from autodoc_gen.config.written.readme import KEPT_README, README, is_our_card
+from autodoc_gen.config.written.readme import KEPT_README, README, front_matter_of, is_our_card
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.site import Listing
 from autodoc_gen.report.calling import Calling
@@ -31,10 +32,10 @@ def card_listing(model: Path, file: Path, calling: Calling, settings: Settings, 
     own = _with_class_names(sidecar_of(model, flags), model)
     source = own.source if not model.exists() else None
     whole_path = model.absolute()
+    relatives = [] if flags["no_sidecar"] else _relatives(whole_path)
     if flags["no_sidecar"]:
         sidecar, background = effective(own, None, [], [], calling)
     else:
-        relatives = _relatives(whole_path)
         written = _written(whole_path, relatives)
         if source:
             written += map(read_folder, hub.fetch_descriptions(source, file))
@@ -55,14 +56,27 @@ def card_listing(model: Path, file: Path, calling: Calling, settings: Settings, 
         sidecar=sidecar,
         prose="" if flags["no_sidecar"] else read_prose(model),
         background=background,
+        relatives=tuple(Path(os.path.relpath(path, whole_path.parent)).as_posix() for path in relatives),
         downloads=downloads_of(file, calling.data_files, _sha256, link, pattern, path),
     )
 
 
+def _is_readme(card: Path, model: Path) -> bool:
+    readmes = [path for path in describing_files(model) if path.name.lower() == README.lower()]
+    return resolved(card) in map(resolved, readmes)
+
+
+def authors_keys(card: Path, model: Path) -> dict[str, Any]:
+    """The front matter of the README that the card replaces. The hub reads its results and widgets from there."""
+    if not _is_readme(card, model):
+        return {}
+    original = card.with_name(KEPT_README) if is_our_card(card) else card
+    return front_matter_of(original) if original.is_file() else {}
+
+
 def keep_readme(card: Path, model: Path) -> None:
     """Copy the author's README aside, if the card is about to replace it. Later cards still draw on the copy."""
-    readmes = [path for path in describing_files(model) if path.name.lower() == README.lower()]
-    if resolved(card) not in map(resolved, readmes) or is_our_card(card):
+    if not _is_readme(card, model) or is_our_card(card):
         return
     kept = card.with_name(KEPT_README)
     if kept.exists() and not filecmp.cmp(card, kept, shallow=False):

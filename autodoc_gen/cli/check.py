@@ -193,7 +193,7 @@ def _verdict(
         report = analysis.report if budgets.min_accuracy is None else evaluated_report(analysis)
         outcomes = judge(report, budgets, Report.load(baseline) if baseline else None, fail_on)
         if history and change:
-            change, earlier = with_details(change, report, history, flags)
+            change, earlier = with_details(change, report, analysis.options.samples, history, flags)
             outcomes += judge_change(report, budgets, earlier, history.commit.ref) if earlier else []
     except AutodocError as error:
         return Verdict(path=str(model), error=str(error)), change

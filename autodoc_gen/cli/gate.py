@@ -12,7 +12,9 @@ from autodoc_gen.report.runtimes import RuntimeSupport
 from autodoc_gen.report.structure import SEVERITIES, Severity
 from autodoc_gen.report.verdict import Outcome
 
-_FLOAT_ERROR = 1e-6
+_COUNT_ERROR = 1e-6
+_SHARE_ERROR = 1e-12
+"""What floating point may add to a count, and to a share."""
 _MOST_BREAKS = 8
 _MOST_DECIMALS = 12
 
@@ -72,14 +74,14 @@ def _limits(report: Report, budgets: Budgets) -> Iterator[Outcome]:
         (_Figure("MACs", report.flop_counts.macs, units.count, complete), budgets.max_macs),
         (_Figure("File size", report.metadata.total_bytes, units.size), budgets.max_file_size),
         (memory, budgets.max_vram),
-        (latency, budgets.max_latency),
     ):
-        if limit is not None and figure is latency and estimate.support.holds_back:
-            yield Outcome(
-                check=figure.name, passed=False, text=f"it {estimate.support.label}: {estimate.support.reason}"
-            )
-        elif limit is not None:
+        if limit is not None:
             yield _within(figure, limit)
+    support = estimate.support
+    if budgets.max_latency is not None and support.holds_back:
+        yield Outcome(check=latency.name, passed=False, text=f"it {support.label}: {support.reason}")
+    elif budgets.max_latency is not None:
+        yield _within(latency, budgets.max_latency)
     limits_the_device = budgets.max_latency or budgets.max_vram
     if limits_the_device and estimate.fits_in_vram is False:
         yield Outcome(check=f"Fit on {estimate.device}", passed=False, text="it does not fit")
@@ -114,7 +116,7 @@ def _accuracy(evaluation: Evaluation | None, least: float) -> Outcome:
     if evaluation is None or evaluation.accuracy is None:
         text = "cannot be measured: the samples need labels, and the model class scores."
         return Outcome(check="Accuracy", passed=False, text=" ".join([text, *notes]))
-    passed = evaluation.accuracy >= least - _FLOAT_ERROR**2
+    passed = evaluation.accuracy >= least - _SHARE_ERROR
     found = f"{100 * evaluation.accuracy:.6g}% on {units.plural(evaluation.samples, 'sample')}"
     text = f"{found} {'meets' if passed else 'is under'} the budget of {100 * least:.6g}%."
     return Outcome(check="Accuracy", passed=passed, text=" ".join([text, *notes]))
@@ -137,7 +139,7 @@ def _growth(report: Report, baseline: Report, most: float) -> Iterator[Outcome]:
 def _grown(name: str, before: int, now: int, write: Callable[[float], str], most: float) -> Outcome:
     return Outcome(
         check=f"Growth in {name}",
-        passed=now - before <= before * most + _FLOAT_ERROR,
+        passed=now - before <= before * most + _COUNT_ERROR,
         text=f"{growth_text(before, now, write, most)}; {round(100 * most, _MOST_DECIMALS)}% is allowed",
     )
 

@@ -13,6 +13,7 @@ from autodoc_gen.config.encoders import encoders_beside
 from autodoc_gen.config.folder import MODEL_ENDINGS, SIDECAR_ENDINGS, Folder
 from autodoc_gen.config.layouts import is_encoder, place_of
 from autodoc_gen.config.sidecar import Sidecar, path_from, read_sidecar
+from autodoc_gen.config.written.folders import describing_files
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.io.load import load
 from autodoc_gen.system.files import resolved
@@ -50,7 +51,7 @@ class History:
         return self.earlier[model] != _located(model)
 
     def changed_files(self, model: Path) -> list[str]:
-        """What differs from its earlier state: any of `model`, `external data` and `sidecar`."""
+        """What differs from its earlier state: any of `model`, `external data`, `sidecar` and `config`."""
         earlier = self.earlier[model]
         changed = [] if self.commit.matches(earlier, model) else ["model"]
         if not all(self.commit.matches(earlier.parent / name, model.parent / name) for name in self._data(model)):
@@ -59,6 +60,8 @@ class History:
             before = [_lines(self._export(path, scratch)) for path in self._sidecars(earlier)]
         if before != [_lines(path) for path in Folder.around(model).beside(model, SIDECAR_ENDINGS)]:
             changed.append("sidecar")
+        if self._configs_differ(model):
+            changed.append("config")
         return changed
 
     @contextmanager
@@ -82,6 +85,12 @@ class History:
                 if named := path_from(earlier.parent, name):
                     self._export(Path(os.path.normpath(named)), scratch)
             yield copy
+
+    def _configs_differ(self, model: Path) -> bool:
+        """They hold a model's labels and preprocessing."""
+        configs = [_located(path) for path in describing_files(model) if path.name.endswith("config.json")]
+        with self._scratch() as scratch:
+            return any(_lines(self._export(path, scratch)) != _lines(path) for path in configs)
 
     def _data(self, model: Path) -> list[str]:
         """The external data that git can know of. A team may keep it elsewhere."""

@@ -53,6 +53,8 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
         from autodoc_gen.evaluation.deployed import evaluated_report
 
         report = evaluated_report(analysis)
+    elif any(cards) and analysis.options.samples:
+        report = _with_quality(model, analysis)
     if flags["llm_summary"]:
         report = _with_summary(model, report, flags)
     if out_json:
@@ -63,6 +65,19 @@ def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardwar
         from autodoc_gen.render.console.report import print_report
 
         print_report(report)
+
+
+def _with_quality(model: Path, analysis: "Analysis") -> "Report":
+    """The report with its results on the sidecar's samples. As in a site, a card is made even if they fail."""
+    from autodoc_gen.evaluation.deployed import evaluated_report
+    from autodoc_gen.report.privacy import redact_message
+
+    try:
+        return evaluated_report(analysis)
+    except AutodocError as error:
+        notice = f"The results on samples are left out: {str(error).removeprefix(f'{model}: ')}"
+        warn(model, [notice])
+        return analysis.report.model_copy(update={"notices": [*analysis.report.notices, redact_message(notice)]})
 
 
 def _with_summary(model: Path, report: "Report", flags: dict[str, Any]) -> "Report":
@@ -87,7 +102,7 @@ def _with_summary(model: Path, report: "Report", flags: dict[str, Any]) -> "Repo
 
 
 def _write_cards(model: Path, analysis: "Analysis", report: "Report", flags: dict[str, Any]) -> None:
-    from autodoc_gen.cli.cards import card_listing, keep_readme
+    from autodoc_gen.cli.cards import authors_keys, card_listing, keep_readme
     from autodoc_gen.pipeline.calling import calling_of
     from autodoc_gen.pipeline.page_data import for_card
     from autodoc_gen.render.pages.shareable import SharedCard
@@ -101,7 +116,7 @@ def _write_cards(model: Path, analysis: "Analysis", report: "Report", flags: dic
         folder = f"{card.stem}_plots"
         plots = {card.parent / folder / figure.file_name: figure.svg for figure in shared_card.figures}
         guard([card, *plots], [model], flags)
-        text = shared_card.markdown(folder)
+        text = shared_card.markdown(folder, authors_keys(card, model))
         keep_readme(card, model)
         write(card, text)
         for path, svg in plots.items():

@@ -107,20 +107,24 @@ class Listing(Record):
     """The model's own file, and then its external data."""
     prose: str = ""
     entry: EntryPlace | None = None
+    relatives: tuple[str, ...] = ()
+    """For a card outside a site: the other files of its entry."""
+    samples_sha256: str | None = None
 
     def metrics(self, evaluation: Evaluation | None) -> list[Metric]:
-        """The declared ones, and then those of an evaluation on its samples."""
+        """The declared ones, and those of an evaluation on its samples. Its own come before its base's."""
         declared = [
             Metric(
                 name=canonical_name(each.name),
                 value=each.value,
                 source="declared",
                 dataset=each.dataset and redact(each.dataset),
+                inherited=self.background.inherits_metrics,
             )
             for each in self.sidecar.metrics
         ]
         samples = (self.sidecar.samples or "").replace("\\", "/").rpartition("/")[2]
-        return [*declared, *measured_metrics(evaluation, samples or None)]
+        return sorted([*declared, *measured_metrics(evaluation, samples or None)], key=lambda each: each.inherited)
 
 
 def asset_links(depth: int) -> str:

@@ -26,7 +26,9 @@ class CatalogModel(Record):
     task: str | None = None
     license: str | None = None
     metrics: list[Metric] = []
-    """The author's first, and then those measured on the samples."""
+    """The author's first, then those measured on the samples, and last those that a variant inherits."""
+    samples_sha256: str | None = None
+    """Equal for models that were measured on the same samples."""
     error: str | None = None
     """Why the model cannot be read. Its figures are then null."""
     architecture_type: Architecture | None = None

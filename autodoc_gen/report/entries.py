@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from autodoc_gen.report.calling import Download
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.record import Record
@@ -59,9 +60,11 @@ class EntryData(Record):
     """In the order of the entry's `models`."""
     interfaces: dict[str, Interface]
     """Of the latest version's bases, by slug."""
+    downloads: dict[str, tuple[Download, ...]]
+    """Of each file, by slug."""
     changes: list[VersionChange]
-    device: tuple[str, str]
-    """The id and the name of the one that the history estimates for."""
+    devices: dict[str, str]
+    """Each name by id, starting with those on the cards."""
 
 
 def alternatives(parts: Sequence[str | None]) -> dict[str | None, list[str | None]]:

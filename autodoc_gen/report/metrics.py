@@ -23,6 +23,13 @@ class Metric(Record):
     source: Literal["declared", "measured"]
     """By the author, or here on the samples."""
     dataset: str | None = None
+    inherited: bool = False
+    """True for a variant's figure that was declared for its base."""
+
+    @property
+    def origin(self) -> str:
+        """Its source in words."""
+        return "declared for the base" if self.inherited else self.source
 
     @property
     def text(self) -> str:

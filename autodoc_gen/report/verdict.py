@@ -35,7 +35,7 @@ class Change(Record):
     old_path: str | None = None
     """Where it was, if it has moved. One that has also changed counts as changed."""
     files: list[str] = []
-    """Which of `model`, `external data` and `sidecar` differ."""
+    """Which of `model`, `external data`, `sidecar` and `config` differ."""
     details: list[str] = []
 
     @property

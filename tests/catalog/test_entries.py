@@ -3,7 +3,10 @@
 import hashlib
 import html
 import json
+import re
 
+import numpy as np
+import onnx
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
@@ -99,7 +102,7 @@ def test_a_decoder_is_costed_at_what_its_encoder_gives(project):
     catalog = project.generate()
     assert report_of(catalog, "asr--onnx--decoder_model")["flop_counts"]["macs"] == 1500 * 8 * 4
     text = page(catalog, "asr---all")
-    assert "encoder_model.onnx + decoder_model_merged.onnx" in text
+    assert re.findall("<strong>(.*?)</strong>", text) == ["encoder_model.onnx", "decoder_model_merged.onnx"]
     assert "decoder_model_merged does the work of decoder_model." in text
     assert "encoder_hidden_states" in text.partition("## How the parts connect")[2]
 
@@ -114,6 +117,15 @@ def test_a_decoder_finds_its_encoder_in_the_folder_beside(project):
     project.write("models/asr/encoder/model.onnx", encoder(1500))
     project.write("models/asr/decoder/model.onnx", decoder())
     assert report_of(project.generate(), "asr--decoder--model")["flop_counts"]["macs"] == 1500 * 8 * 4
+
+
+def test_an_entry_links_to_every_file_that_one_needs(tmp_path):
+    project = Project(tmp_path, download_url="https://example.org/{path}")
+    project.write("models/asr/encoder/model.onnx", encoder(30))
+    file = project.write("models/asr/decoder/model.onnx", b"")
+    onnx.save(decoder(), file, save_as_external_data=True, location="weights.bin", size_threshold=0)
+    links = re.findall('href="https://example.org/asr/(.*?)">Download (.*?)<', page(project.generate(), "asr---all"))
+    assert links == [(name, name) for name in ("encoder/model.onnx", "decoder/model.onnx", "decoder/weights.bin")]
 
 
 def test_the_folders_of_tools_give_way_to_names(project):
@@ -155,6 +167,25 @@ def test_the_best_trade_offs_are_those_that_nothing_beats_on_both(project):
     catalog = project.generate()
     assert "cheaper and better than: small, large." in html.unescape(catalog.files["models/index.md"])
     assert "90" in page(catalog, "large") and "declared" in page(catalog, "large").lower()
+
+
+def test_only_models_that_were_judged_alike_are_plotted_together(project):
+    for seed, name in enumerate(["cats", "fraud"]):
+        project.write(f"models/{name}/model.onnx", mlp(4, 3))
+        project.write(f"models/{name}/model.yml", f"samples: test.npz\ntask: {name}\nmetrics: {{f1: 0.9}}")
+        np.savez(project.models / name / "test.npz", x=np.full((4, 4), seed, "float32"), labels=[0, 1, 2, 0])
+    assert "trade-off" not in project.generate().files["models/index.md"]
+    project.write("models/fraud/test.npz", (project.models / "cats/test.npz").read_bytes())
+    assert "Accuracy on test.npz" in project.generate().files["models/index.md"]
+
+
+def test_a_variant_says_that_a_declared_figure_is_its_bases(project):
+    for name in ("net", "net_opt"):
+        project.write(f"models/{name}.onnx", mlp(4, 3))
+    project.write("models/net.yml", "metrics: {accuracy: 90%}")
+    catalog = project.generate()
+    assert "declared for the base" in page(catalog, "net_opt")
+    assert "declared for the base" not in page(catalog, "net")
 
 
 def test_the_bill_of_materials_is_valid_cyclonedx(project):

@@ -242,3 +242,52 @@ def test_a_breach_shows_enough_digits(cli, repository, size, most, said):
     commit()
     save(size)
     assert said in cli("check", "--against", "HEAD", "--max-growth", most, status=1).stdout
+
+
+def identity(scale=1, name="x"):
+    """Its scores are its inputs times `scale`."""
+    net = Net()
+    return net.model(net.Softmax(net.MatMul(net.input(name, ["batch", 2]), scale * np.eye(2, dtype="float32"))))
+
+
+def test_a_fall_in_accuracy_is_shown(repository, changes):
+    onnx.save(identity(), "models/m.onnx")
+    np.savez("models/test.npz", x=np.array([[1, 0]] * 4, "float32"), labels=[0, 0, 0, 1])
+    Path("models/m.yml").write_text("samples: test.npz")
+    commit()
+    onnx.save(identity(-1), "models/m.onnx")
+    assert "Accuracy: 75% → 25%." in changes("models", "--min-accuracy", "20%")["models/m.onnx"]["details"]
+
+
+def test_a_new_version_is_compared_with_the_one_before(repository, changes):
+    for version, name in {1: "oldest", 2: "x", 10: "renamed"}.items():
+        Path(f"models/ranker/{version}").mkdir(parents=True)
+        onnx.save(identity(name=name), f"models/ranker/{version}/model.onnx")
+        if version == 2:
+            commit()
+    details = " ".join(changes("models", "--keep-interface")["models/ranker/10/model.onnx"]["details"])
+    assert "Against models/ranker/2/model.onnx:" in details
+    assert "renamed" in details and "oldest" not in details
+
+
+def test_swapped_labels_are_a_change(repository, changes):
+    onnx.save(identity(), "models/model.onnx")
+    Path("models/config.json").write_text('{"id2label": {"0": "no", "1": "yes"}}')
+    commit()
+    Path("models/config.json").write_text('{"id2label": {"0": "yes", "1": "no"}}')
+    assert changes("models")["models/model.onnx"]["files"] == ["config"]
+
+
+def test_an_earlier_decoder_has_its_encoder_from_the_folder_beside(repository, changes):
+    encoder = Net()
+    encoder.Relu(encoder.input("audio", [1, 1500, 8]))
+    encoder.nodes[-1].output[0] = "last_hidden_state"
+    decoder = Net()
+    scores = decoder.MatMul(decoder.input("encoder_hidden_states", [1, "frames", 8]), decoder.weight(8, 4))
+    for part, model in {"encoder": encoder.model("last_hidden_state"), "decoder": decoder.model(scores)}.items():
+        Path(f"models/asr/{part}").mkdir(parents=True)
+        onnx.save(model, f"models/asr/{part}/model.onnx")
+    commit()
+    Path("models/asr/decoder/model.yml").write_text("title: Decoder")
+    (change,) = changes("models", "--max-growth", "0%").values()
+    assert change["details"] == ["Its costs, operators and interface are the same."]

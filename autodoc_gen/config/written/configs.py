@@ -61,7 +61,9 @@ def _read_json(path: Path) -> dict[str, Any]:
         keys = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise AutodocError(f"{path}: this is not JSON ({first_line(error)}). Mend it, or fetch it again.") from error
-    return mapping(keys)
+    if not isinstance(keys, dict):
+        raise AutodocError(f"{path}: it holds no keys. Mend it, or fetch it again.")
+    return keys
 
 
 def _audio_steps(keys: dict[str, Any]) -> Iterator[str]:

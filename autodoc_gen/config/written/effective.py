@@ -31,8 +31,9 @@ def effective(
     layers.append(_stated(facts, _FROM_FILES))
     keys = {key: value for layer in reversed(layers) for key, value in layer.items()}
     keys["ports"] = (base.ports if base else {}) | own.ports
-    background = Background(**{key: getattr(facts, key) for key in Background.model_fields})
-    return own.model_copy(update=keys), background
+    shown = {key: getattr(facts, key) for key in Background.model_fields}
+    shown["inherits_metrics"] = base is not None and not own.metrics
+    return own.model_copy(update=keys), Background(**shown)
 
 
 def _stated(source: Sidecar | Facts, keys: tuple[str, ...]) -> dict[str, Any]:

@@ -17,6 +17,8 @@ class Background(Record):
     base_models: tuple[str, ...] = ()
     image_preparation: str | None = None
     audio_preparation: str | None = None
+    inherits_metrics: bool = False
+    """True for a variant that declares none of its own."""
     notices: tuple[str, ...] = ()
     """One for each file that could not be used."""
 

@@ -3,6 +3,7 @@
 import itertools
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -49,6 +50,17 @@ def read_readme(path: Path) -> Facts:
     original = _facts(read_text(kept), kept) if kept.is_file() else Facts()
     tags = tuple(tag for tag in facts.tags if tag not in _OUR_TAGS)
     return merged([original, facts.model_copy(update={"readme": "", "description": None, "tags": tags})])
+
+
+def front_matter_of(path: Path) -> dict[str, Any]:
+    """With YAML's own types, for a card to carry over. A damaged one is empty, and has had its notice."""
+    import yaml  # slow to import
+
+    match = _FRONT_MATTER.match(skim_text(path).replace("\r\n", "\n"))
+    try:
+        return mapping(yaml.safe_load(match[1])) if match else {}
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return {}
 
 
 def _facts(text: str, path: Path) -> Facts:
@@ -100,13 +112,17 @@ def _metrics(results: list[dict[str, Any]], file_name: str) -> tuple[tuple[Decla
 
 
 def _listed_metrics(results: list[dict[str, Any]]) -> Iterator[dict[str, str | None]]:
-    for result in results:
-        dataset = mapping(result.get("dataset"))
+    datasets = [mapping(result.get("dataset")) for result in results]
+    names = [word(dataset.get("name")) or word(dataset.get("type")) for dataset in datasets]
+    uses = Counter(names)
+    for result, dataset, name in zip(results, datasets, names, strict=True):
+        subset = ", ".join(filter(None, (word(dataset.get("config")), word(dataset.get("split")))))
+        needs_subset = name and subset and uses[name] > 1
         for metric in mappings(result.get("metrics")):
             yield {
                 "name": word(metric.get("type")) or word(metric.get("name")) or "result",
                 "value": word(metric.get("value")),
-                "dataset": word(dataset.get("name")) or word(dataset.get("type")),
+                "dataset": f"{name} ({subset})" if needs_subset else name,
             }
 
 

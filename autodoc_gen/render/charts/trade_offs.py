@@ -19,19 +19,27 @@ _Scored = list[tuple[CatalogModel, Metric]]
 def trade_off_charts(entries: Sequence[CatalogEntry], models: Sequence[CatalogModel]) -> list[Figure]:
     """One for each metric and data set that two entries share, or that several files of one were each judged by."""
     by_slug = {model.slug: model for model in models}
-    scored: dict[tuple[str, str | None], _Scored] = defaultdict(list)
+    scored: dict[tuple[str | None, ...], _Scored] = defaultdict(list)
     for entry in entries:
         declared = set()
         for model in (by_slug[slug] for slug in entry.models):
+            own = (metric for metric in model.metrics if not metric.inherited)
             # Measured last, so that it takes the place of a declared figure of the same thing.
-            for metric in {(each.name, each.dataset): each for each in model.metrics}.values():
+            for metric in {(each.name, each.dataset): each for each in own}.values():
                 # A declared figure that the entry's other files repeat was not found on them.
-                is_inherited = metric.source == "declared" and (metric.name, metric.dataset, metric.value) in declared
+                is_repeated = metric.source == "declared" and (metric.name, metric.dataset, metric.value) in declared
                 declared.add((metric.name, metric.dataset, metric.value))
-                if model.size_bytes and not model.part and not is_inherited:
-                    scored[metric.name, metric.dataset].append((model, metric))
+                if model.size_bytes and not model.part and not is_repeated:
+                    scored[metric.name, *_judged_on(model, metric)].append((model, metric))
     shared = sorted((each for each in scored.values() if len(each) > 1), key=len, reverse=True)
     return [_chart(each, number) for number, each in enumerate(shared[:_MOST_CHARTS], 1)]
+
+
+def _judged_on(model: CatalogModel, metric: Metric) -> tuple[str, str | None]:
+    """Equal for figures that can be compared. Many unrelated files are called `test.npz`."""
+    if metric.source == "measured":
+        return "samples", model.samples_sha256
+    return ("data set", metric.dataset) if metric.dataset else ("task", model.task)
 
 
 def _costs(models: list[CatalogModel]) -> tuple[list[float], Scale]:

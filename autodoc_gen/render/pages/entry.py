@@ -32,6 +32,7 @@ def entry_page(data: EntryData, site: Site, lead: tuple[Report, Listing] | None)
     parts = [row for row in latest if row.slug in data.interfaces]
     has_parts = any(row.part for row in latest)
     needed = needed_files(latest)
+    downloads = tables.download_sets(latest, data.downloads)
     compared = [row for row in latest if any(other.variant_of == row.slug for other in latest)]
     page = render(
         "entry.md.j2",
@@ -42,12 +43,13 @@ def entry_page(data: EntryData, site: Site, lead: tuple[Report, Listing] | None)
         chips=list(filter(None, (data.entry.task, data.entry.license))),
         version=latest[0].version,
         start=(needed[0].title, link(needed[0].slug)) if needed else None,
-        downloads=tables.downloads_table(latest) if has_parts else None,
+        # Without parts a variant is one file, and the table of files leads to it.
+        downloads=downloads if has_parts else downloads[:1],
         alternatives=list(tables.alternative_notes(latest)),
         connections=tables.connections_table(parts, data.interfaces, link) if has_parts else None,
         files=tables.files_table(latest, link),
         comparisons=[(row.part or "", site.url(f"../{row.slug}/compare")) for row in compared],
-        history=tables.history_table(by_version, link, data.device) if len(by_version) > 1 else None,
+        history=tables.history_table(by_version, link, data.devices) if len(by_version) > 1 else None,
         changes=_changes(data),
         authors_text=Sections(AUTHORS_SECTIONS, SectionInput(*lead)).text(overrides=site.templates) if lead else "",
     )

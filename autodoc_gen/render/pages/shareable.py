@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -48,9 +49,16 @@ class SharedCard:
         """The files that the Markdown card links to."""
         return self._sections.figures
 
-    def markdown(self, folder: str) -> str:
-        """The card with the hub's front matter. `folder` is where the caller puts the figures, beside the card."""
-        front_matter = yaml.safe_dump(self._front_matter(), allow_unicode=True, sort_keys=False)
+    def markdown(self, folder: str, authors_keys: Mapping[str, Any]) -> str:
+        """The card with the hub's front matter, to which `authors_keys` add.
+
+        `folder` is where the caller puts the figures, beside the card.
+        """
+        keys = self._front_matter()
+        is_relicensed = keys.get("license") != authors_keys.get("license")
+        outdated = ("license_name", "license_link") if is_relicensed else ()
+        keys |= {key: value for key, value in authors_keys.items() if key not in (*keys, *outdated)}
+        front_matter = yaml.safe_dump(keys, allow_unicode=True, sort_keys=False)
         body = self._body("markdown", lambda figure: quote(f"{folder}/{figure.file_name}"))
         if f"\n{SIGNATURE}" not in body:  # a later card knows by it that this README is no author's
             body += f"\n<!-- {SIGNATURE} -->\n"

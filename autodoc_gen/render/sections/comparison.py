@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 
+from autodoc_gen.errors import some
 from autodoc_gen.render.markup.table import Cell
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.render.tables.choice import advice, choice_notes, choice_table
 from autodoc_gen.render.tables.comparison import compared_shapes, differences_of, figures_table, measuring_note
 
+_MOST_RELATIVES = 12
+
 
 def variants(given: SectionInput) -> Content | None:
     """The entry that the model belongs to, with links to its other variants and to their comparison."""
     place = given.listing.entry
+    if relatives := given.listing.relatives:
+        return Content({"place": None, "relatives": some(relatives, _MOST_RELATIVES)})
     if not place or not given.links:
         return None
     role = "One file of"

@@ -22,7 +22,7 @@ def card_tiles(report: Report, metrics: Sequence[Metric]) -> list[Tile]:
 
 def _quality(metric: Metric) -> Tile:
     label = metric.label[0].upper() + metric.label[1:]
-    return Tile(label, metric.text, f"{metric.source} on {metric.dataset}" if metric.dataset else metric.source)
+    return Tile(label, metric.text, f"{metric.origin} on {metric.dataset}" if metric.dataset else metric.origin)
 
 
 def _measured(report: Report) -> Tile | None:

@@ -1,13 +1,16 @@
 """An entry's files, parts and versions as tables."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from autodoc_gen.errors import some
 from autodoc_gen.render.markup.table import Cell, Table, code, number, table
 from autodoc_gen.report import units
+from autodoc_gen.report.calling import Download
 from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.connections import is_cache, is_connection
 from autodoc_gen.report.entries import WHOLE, Interface, VersionChange, alternatives, needed_files
@@ -44,7 +47,7 @@ def metric_cell(metrics: Sequence[Metric]) -> Cell:
     if not metrics:
         return Cell("–")
     metric = metrics[0]
-    return Cell(metric.text, metric.value, note=f"{metric.label}, {metric.source}")
+    return Cell(metric.text, metric.value, note=f"{metric.label}, {metric.origin}")
 
 
 def file_label(row: CatalogModel, has_parts: bool) -> str:
@@ -54,22 +57,33 @@ def file_label(row: CatalogModel, has_parts: bool) -> str:
     return " · ".join(filter(None, (part, variant)))
 
 
-def downloads_table(rows: Sequence[CatalogModel]) -> Table:
-    """For each variant of one version, the files that one needs and their size together."""
-    whole_sets: dict[tuple[str, ...], list[CatalogModel]] = {}
+class DownloadSet(NamedTuple):
+    """All that one needs to run one variant."""
+
+    title: str
+    files: list[Download]
+
+
+def download_sets(rows: Sequence[CatalogModel], downloads: Mapping[str, Sequence[Download]]) -> list[DownloadSet]:
+    """One for each variant of a version, the base first. `downloads` go by slug."""
+    choices: dict[tuple[str, ...], list[CatalogModel]] = {}
     for variant in (None, *(row.variant for row in rows if row.variant)):
-        files = needed_files(rows, variant)
-        whole_sets.setdefault(tuple(file.slug for file in files), files)
-    table_rows = (
-        [
-            " + ".join(dict.fromkeys(file.variant or precision_name(file.precision) for file in files)),
-            Cell(" + ".join(file.path.rpartition("/")[2] for file in files), code=True),
-            total_cell(total(files, "size_bytes"), units.size),
-        ]
-        for files in whole_sets.values()
-        if files
-    )
-    return table(["Variant", "Files", ">Size"], table_rows)
+        if needed := needed_files(rows, variant):
+            choices.setdefault(tuple(row.slug for row in needed), needed)
+    return [_download_set(needed, downloads) for needed in choices.values()]
+
+
+def _download_set(needed: Sequence[CatalogModel], downloads: Mapping[str, Sequence[Download]]) -> DownloadSet:
+    folders = [PurePosixPath(row.path).parent for row in needed]
+    shared_folder = posixpath.commonpath(folders)
+    files = [
+        file.model_copy(update={"name": str(folder.relative_to(shared_folder) / file.name)})
+        for row, folder in zip(needed, folders, strict=True)
+        for file in downloads[row.slug]
+    ]
+    forms = " and ".join(dict.fromkeys(row.variant or precision_name(row.precision) for row in needed))
+    size = total_cell(total(needed, "size_bytes"), units.size).text
+    return DownloadSet(f"{forms}: {size} in {units.plural(len(files), 'file')}", files)
 
 
 def files_table(rows: Sequence[CatalogModel], link: Link) -> Table:
@@ -126,9 +140,11 @@ def _connections(giver: Interface, taker: Interface, is_same_part: bool) -> Iter
             gives = port.declared_shape if is_cache(output.name) else output.shape
             if can_feed and is_connection(output.name, gives, port.name, port.declared_shape):
                 matches["cache" if is_cache(port.name) else port.name].append((output, port))
-    for (output, port), *others in matches.values():
+    for pairs in matches.values():
+        (output, port), *others = pairs
         more = f" and {len(others)} more" if others else ""
-        yield output.name + more, port.name + more, units.shape(output.shape)
+        shapes = dict.fromkeys(units.shape(each.shape) for each, _ in pairs)
+        yield output.name + more, port.name + more, some(shapes, _MOST_NAMES)
 
 
 def macs_cell(files: Sequence[CatalogModel]) -> Cell:
@@ -140,10 +156,12 @@ def macs_cell(files: Sequence[CatalogModel]) -> Cell:
 
 
 def history_table(
-    by_version: Mapping[str | None, Sequence[CatalogModel]], link: Link, device: tuple[str, str]
+    by_version: Mapping[str | None, Sequence[CatalogModel]], link: Link, devices: Mapping[str, str]
 ) -> Table:
-    """Size, cost and quality of each version, the latest first. `device` is an id and a name."""
-    device_id, device_name = device
+    """Size, cost and quality of each version, the latest first. Estimates are for the first device that runs that."""
+    latest = needed_files(next(iter(by_version.values())))
+    running = (each for each in devices if all(file.latency_ms.get(each) is not None for file in latest))
+    device_id = next(running, next(iter(devices)))
     rows = []
     for place, (version, files) in enumerate(by_version.items()):
         needed = needed_files(files)
@@ -161,7 +179,8 @@ def history_table(
                 metric_cell(needed[0].metrics if needed else []),
             ]
         )
-    return table(["Version", ">Size", ">Parameters", ">MACs", f">Estimate on {device_name}", ">Quality"], rows)
+    estimate = f">Estimate on {devices[device_id]}"
+    return table(["Version", ">Size", ">Parameters", ">MACs", estimate, ">Quality"], rows)
 
 
 def change_sentences(change: VersionChange) -> list[str]:
