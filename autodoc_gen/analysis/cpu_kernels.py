@@ -154,6 +154,7 @@ class _Planner:
             kernel,
             method=method,
             precision="int8" if in_integers else "fp32",
+            held="fp32" if kernel.held == "int8" and kernel.macs and not in_integers else kernel.held,
             unsigned_weights=any(weight.precision == "uint8" for weight in layer.weights),
             conversions=len(converted) * runs,
             converted=sum(converted) * runs,

@@ -1,7 +1,7 @@
 """Describes the kernels that an optimised runtime would launch, for the cost model."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -37,6 +37,8 @@ class Kernel:
     kind: Kind
     precision: Precision
     """The model's own."""
+    held: Precision
+    """What its activations are kept in. Dynamic quantization computes in int8, and keeps floats."""
     launches: int
     macs: int
     flops: int
@@ -95,6 +97,28 @@ def describe_kernels(view: View, binding: Binding, group: list[Layer], live: int
     return [kernel]
 
 
+def in_float(kernels: Sequence[Kernel]) -> list[Kernel]:
+    """The same for a runtime without integer kernels: each is float, and a kernel of conversions follows it."""
+    found = []
+    for kernel in kernels:
+        if kernel.precision != "int8":
+            found.append(kernel)
+            continue
+        widened = replace(kernel, precision="fp32", held="fp32", packed_bits=0)
+        # Its result is quantized and dequantized, and its weights are dequantized in each call.
+        conversions = replace(
+            widened,
+            label="Conversions",
+            kind="other",
+            launches=kernel.launches * (3 if kernel.weights else 2),
+            macs=0,
+            flops=4 * kernel.outputs * kernel.launches,
+            traffic=5 * kernel.outputs * kernel.launches // 2,  # a float and a byte, each read and written
+        )
+        found += [widened, conversions]
+    return found
+
+
 def _live_elements(view: View, binding: Binding, groups: list[list[Layer]], caches: set[str]) -> list[int]:
     """The activation elements held while each group runs. Caches, and what never leaves a group, do not count."""
     position = {layer: number for number, group in enumerate(groups) for layer in group}
@@ -145,6 +169,7 @@ def _split_attention(whole: Kernel, binding: Binding, node: Node) -> list[Kernel
         label="Attention",
         kind="attention",
         precision=float_precision(call.out.dtype),
+        held=float_precision(call.out.dtype),
         macs=whole.macs - projection.macs,
         flops=whole.flops - projected,
         traffic=whole.traffic - read + projected,
@@ -200,11 +225,14 @@ def _describe(view: View, binding: Binding, group: list[Layer], live: int) -> Ke
     runs = binding.work(main.node).runs
     geometry = _geometry(binding, group, main, macs)
     precision = _own_precision(view, binding, main)
+    op = ops.of(main.node)
+    keeps_floats = op.quantizes_input or op.scaled_afterwards
     return Kernel(
         name=main.name,
         label="Attention" if geometry.kind == "attention" else _label(group, main),
         kind=geometry.kind,
         precision=precision,
+        held="fp32" if keeps_floats else precision,
         launches=runs * geometry.steps,
         macs=macs,
         flops=sum(flops_of(view, binding, node) for node in nodes) - 2 * macs,

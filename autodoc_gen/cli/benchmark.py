@@ -24,6 +24,9 @@ def benchmark(model: Path, provider: str, threads: int | None, label: str | None
 
     file = measurement_file(model)
     request = timing.BenchmarkRequest(provider=provider, threads=threads, label=label)
-    measurement = timing.benchmark(analyse(model, flags), request, file)
+    analysis = analyse(model, flags)
+    if not quiet:
+        click.echo("Timing it, which usually takes under half a minute.", err=True)
+    measurement = timing.benchmark(analysis, request, file)
     if not quiet:
         print_measurement(measurement, file)

@@ -8,6 +8,7 @@ import click
 from autodoc_gen.cli.flags import FILE, MODEL, hardware_flags, model_flags
 from autodoc_gen.cli.opening import analyse, guard
 from autodoc_gen.cli.output import warn, with_progress, write
+from autodoc_gen.system.log import log
 
 
 @click.command()
@@ -28,6 +29,8 @@ def compare(
     from autodoc_gen.render.markup.templating import render
     from autodoc_gen.render.tables.comparison import compare_context
 
+    if len(",".join(flags["hardware"]).split(",")) > 1:
+        log.warning("A comparison has estimates for the first device only. Run it again for each other.")
     guard((out_json, out_md), (base, *others), flags)
     analyses = [analyse(path, flags, (out_json, out_md)) for path in (base, *others)]
     first, *rest = (comparison.Side(analysis, analysis.report) for analysis in analyses)

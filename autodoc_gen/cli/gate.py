@@ -81,7 +81,9 @@ def _limits(report: Report, budgets: Budgets) -> Iterator[Outcome]:
     if budgets.max_latency is not None and support.holds_back:
         yield Outcome(check=latency.name, passed=False, text=f"it {support.label}: {support.reason}")
     elif budgets.max_latency is not None:
-        yield _within(latency, budgets.max_latency)
+        outcome = _within(latency, budgets.max_latency)
+        doubt = "; whether it runs there is not known" if support.verdict == "unknown" else ""
+        yield outcome.model_copy(update={"text": outcome.text + doubt})
     limits_the_device = budgets.max_latency or budgets.max_vram
     if limits_the_device and estimate.fits_in_vram is False:
         yield Outcome(check=f"Fit on {estimate.device}", passed=False, text="it does not fit")

@@ -135,7 +135,7 @@ def file_causes(needs: Needs, runtime: Runtime) -> list[Cause]:
     if runtime.known_opsets and opset and not causes:
         first, last = runtime.known_opsets
         if not first <= opset <= last:
-            causes.append(Cause(f"the file has opset {opset}, and the table covers {first} to {last}", sure=False))
+            causes.append(Cause(f"the table does not cover opset {opset}", sure=False))
     if not runtime.takes_functions and any(not ops.known(each.domain, each.name) for each in model.proto.functions):
         causes.append(Cause("the file has local functions", "inline the functions with onnx.inliner"))
     return causes + _size_causes(needs, runtime)

@@ -109,6 +109,12 @@ def _not_dynamically_quantized(needs: Needs, node: Node) -> bool:
     return source is None or ops.plain(source) != "DynamicQuantizeLinear"
 
 
+def _reads_codes_of(needs: Needs, node: Node, *names: str) -> bool:
+    """Whether its input is dequantized from one of these types."""
+    source = needs.flow.producer.get(node.input(0))
+    return source is not None and ops.of(source).step == "dequantize" and _type_in(needs, source, 0, *names)
+
+
 def _signs_differ(needs: Needs, node: Node) -> bool:
     """Whether its first two inputs are dequantized, one from signed codes and one from unsigned."""
     sources = (needs.flow.producer.get(node.input(index)) for index in (0, 1))
@@ -142,6 +148,7 @@ TESTS: dict[str, Callable[..., bool | None]] = {
     "not_last_axis": _not_last_axis,
     "no_unit_axis": _no_unit_axis,
     "not_dynamically_quantized": _not_dynamically_quantized,
+    "reads_codes_of": _reads_codes_of,
     "signs_differ": _signs_differ,
     "equation_not_in": _equation_not_in,
     "above": _above,

@@ -30,11 +30,12 @@ def _read(path: Path) -> _MeasurementFile:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         if "\n<<<<<<< " in f"\n{text}":
-            cause = "it has a merge conflict. Keep the lines of both sides, with commas between them"
+            cause = "it has a merge conflict. Keep the lines of both sides, with one comma between each two"
         elif error["loc"] == ("schema_version",):
             cause = "it is from a later ONNX Autodoc. Upgrade this one"
         else:
-            cause = f"it is damaged ({'.'.join(map(str, error['loc']))} {error['msg']}). Mend it, or move it away"
+            problem = f"{'.'.join(map(str, error['loc']))} {error['msg']}".strip()
+            cause = f"it is damaged ({problem}). Mend it, or move it away"
         raise AutodocError(f"{path}: {cause}.") from invalid
 
 
@@ -44,9 +45,9 @@ def read_measurements(path: Path) -> list[Measurement]:
 
 
 def add_measurement(path: Path, measurement: Measurement) -> None:
-    """Every record that is there stays. Each has a line, in the order of their devices, so that git can merge them."""
+    """Every record that is there stays."""
     stored = _read(path)
-    records = sorted([*stored.measurements, measurement], key=lambda each: (each.device, each.label, each.date))
-    lines = ",\n".join(each.model_dump_json() for each in records)
+    # A new line starts with its comma and changes no other, so the lines of two branches together are still JSON.
+    lines = "\n,".join(each.model_dump_json() for each in [*stored.measurements, measurement])
     others = json.dumps(stored.model_dump(exclude={"measurements"})).removesuffix("}")
     write_output(path, f'{others}, "measurements": [\n{lines}\n]}}\n')

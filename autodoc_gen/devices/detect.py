@@ -188,7 +188,16 @@ def _cpu_info() -> dict[str, str]:
 def cpu_name() -> str:
     """This machine's processor or, where it names none as on a Raspberry Pi, its board."""
     info = _cpu_info()
-    return info.get("model name") or info.get("Model") or platform.machine() or "CPU"
+    named = info.get("model name") or info.get("Model") or _mac_chip()
+    return named or platform.processor() or platform.machine() or "CPU"
+
+
+def _mac_chip() -> str:
+    """Such as `Apple M3`. Python calls them all `arm`."""
+    if platform.system() != "Darwin":
+        return ""
+    command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
 
 
 def gpu_name() -> str:
@@ -201,7 +210,7 @@ def this_cpu() -> Device:
     info = _cpu_info()
     flags = set(info.get("flags", info.get("Features", "")).split())
     cores = max(usable_cores() * int(info.get("cpu cores") or 1) // int(info.get("siblings") or 1), 1)
-    has_dot_product = bool(flags & {"avx512_vnni", "avx_vnni", "asimddp"})
+    has_dot_product = bool(flags & {"avx512_vnni", "avx_vnni", "asimddp"}) or _mac_chip().startswith("Apple")
     generic = built_in()["cpu"]
     return cpu(
         f"{cpu_name()} ({plural(cores, 'core')})",

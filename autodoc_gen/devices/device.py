@@ -77,6 +77,7 @@ class Device(Strict):
     bf16_tflops: Amount | None = None
     fp8_tflops: Amount | None = None
     int8_tops: Amount | None = None
+    """On a CPU, twice the fp32 peak by default. With VNNI or Arm's dot product, give four times."""
     sm_count: Amount | None = None
     """Multiprocessors, or a CPU's cores. By default, what the fp32 peak suggests."""
     simd: Literal["avx2", "avx512", "neon"] = "avx2"
@@ -93,6 +94,15 @@ class Device(Strict):
             return data
         others = {key: value for key, value in data.items() if key != "memory"}
         return others | {"memory_gb": TypeAdapter(Bytes).validate_python(data["memory"]) / 1e9}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _every_cpu_has_int8(cls, data: Any) -> Any:
+        """Without a dot product, it multiplies twice as many bytes as floats."""
+        if not isinstance(data, dict) or data.get("family") != "cpu" or data.get("int8_tops"):
+            return data
+        peak = data.get("fp32_tflops")
+        return data | {"int8_tops": 2 * peak} if isinstance(peak, int | float) else data
 
     @model_validator(mode="after")
     def _has_what_its_class_needs(self) -> Self:
@@ -134,9 +144,12 @@ class Device(Strict):
         if not threads or not self.device_class.takes_threads:
             return self
         share = min(threads / self.units, 1)
-        peaks = {key: value * share for key, value in self if key.endswith(("_tflops", "_tops")) and value}
         name = f"{self.name}, {plural(threads, 'thread')}"
-        return self.model_copy(update={**peaks, "sm_count": self.units * share, "name": name})
+        return self.model_copy(update={**self.peaks_times(share), "sm_count": self.units * share, "name": name})
+
+    def peaks_times(self, factor: float) -> dict[str, float]:
+        """Each peak that it has, by its key."""
+        return {key: value * factor for key, value in self if key.endswith(("_tflops", "_tops")) and value}
 
     @property
     def device_class(self) -> DeviceClass:

@@ -15,6 +15,7 @@ from autodoc_gen.errors import AutodocError, did_you_mean, some
 
 _FILLER = re.compile(r"nvidia|geforce|tesla|jetson|[\W_]")
 _SIZE = re.compile(r"\b(\d+) ?g(?:i?b)?\b|(?<=\d)[- ](\d{1,3})$")
+_REMARK = re.compile(r" \(.*\)")
 _BOARD = re.compile(r"(sxm|pcie)\d?")
 
 
@@ -70,13 +71,15 @@ def all_devices(own: Mapping[str, Mapping[str, Any]]) -> dict[str, Device]:
     """The built-in devices and the user's own, each of which may start from another with `like`."""
     devices = dict(built_in())
     for name, given in own.items():
-        fields: dict[str, Any] = {}
-        if "like" in given:
-            fields = find_device(str(given["like"]), devices).model_dump(exclude_none=True)
-        fields["name"] = name
-        fields |= {key: value for key, value in given.items() if key != "like"}
-        fields["id"] = name
-        devices[name] = validated(Device, fields, f"devices.{name}")
+        like = find_device(str(given["like"]), devices) if "like" in given else None
+        inherited = like.model_dump(exclude_none=True) if like else {}
+        stated = {key: value for key, value in given.items() if key != "like"}
+        device = validated(Device, {**inherited, "name": name, **stated, "id": name}, f"devices.{name}")
+        if like and like.sm_count:
+            # Peaks follow the cores and the clock, unless they are stated.
+            peaks = like.peaks_times(device.units * device.boost_mhz / (like.units * like.boost_mhz))
+            device = device.model_copy(update={key: peak for key, peak in peaks.items() if key not in stated})
+        devices[name] = device
     return devices
 
 
@@ -119,9 +122,11 @@ def _words(name: str) -> set[str]:
 
 
 def _spellings(devices: Mapping[str, Device]) -> dict[str, list[str]]:
-    """Each device's id, its name, and what nvidia-smi calls it. Jetsons all print much the same."""
+    """Each device's id, its name in two lengths, and what nvidia-smi calls it. Jetsons all print much the same."""
     printed = {row["id"]: row["nvidia_smi_names"].split("|") for row in rows() if row["family"] != "jetson"}
-    return {key: [key, device.name, *printed.get(key, ())] for key, device in devices.items()}
+    return {
+        key: [key, device.name, _REMARK.sub("", device.name), *printed.get(key, ())] for key, device in devices.items()
+    }
 
 
 def _is_that_model(wanted: _NameParts, device: Device, spellings: list[str]) -> bool:

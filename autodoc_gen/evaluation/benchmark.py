@@ -19,12 +19,16 @@ from autodoc_gen.hardware.estimate import rounded
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.pipeline.measurements import content_digest
 from autodoc_gen.report.measurements import Measurement
+from autodoc_gen.report.units import duration, plural
 from autodoc_gen.runtime import timing
 from autodoc_gen.runtime.runner import Runner, typed_feeds
 from autodoc_gen.runtime.session import CPU, runtime_version
+from autodoc_gen.system.log import log
+from autodoc_gen.system.machine import usable_cores
 
 SECONDS = 1.0
 """Of timing, at the least."""
+_SLOW_MS = 2000
 _MOST_NODES = 100
 _MOST_FUSED = 4
 _ON_NVIDIA = ("CUDA", "Tensorrt", "NvTensorRT")
@@ -55,12 +59,18 @@ def benchmark(analysis: Analysis, request: BenchmarkRequest, file: Path | None) 
 def _measure(analysis: Analysis, request: BenchmarkRequest) -> Measurement:
     model = analysis.model
     threads = request.threads or round(this_cpu().units)
+    if threads > usable_cores():
+        log.warning("This machine runs %s at a time, so %d will be slow.", plural(usable_cores(), "thread"), threads)
     example = random_call(analysis.view, analysis.binding, seed=0).arrays
     feeds = typed_feeds(model, {name: array[0, ...] for name, array in example.items()})
     with Runner() as runner:
         provider = runner.work(timing.provider_named, request.provider)
         version = runner.work(runtime_version)
         nodes = runner.work(timing.time_nodes, runner.stage(model), feeds, provider, threads)
+    call_ms = sum(node.milliseconds for node in nodes)
+    if call_ms > _SLOW_MS:
+        advice = "If its work depends on the data, give a real call with --inputs"
+        log.warning("A call takes about %s, so timing will take a while. %s.", duration(call_ms), advice)
     digest = content_digest(model)
     with Runner() as runner:
         found = runner.work(timing.time_model, model.path.absolute(), feeds, provider, threads, SECONDS)

@@ -48,9 +48,11 @@ class Deployment:
         return Scale.between(call, doubled, self.multiples)
 
     def _activation_bytes(self, workload: Workload) -> int:
-        kernels = workload.fused.call
-        widths = np.array([BITS[self.device.runs_as(each)] / 8 for each in PRECISIONS])
-        return int((kernels.live * widths[kernels.precision_index(self.precision)]).max(initial=0))
+        # A CPU keeps floats around the layers that it cannot run in integers.
+        held_here = {kernel.name: kernel.held for kernel in workload.on(self.device).call.kernels}
+        bits = {each: BITS[self.device.runs_as(self.precision or each)] for each in PRECISIONS}
+        kernels = workload.fused.call.kernels
+        return max((kernel.live * bits[held_here.get(kernel.name, kernel.held)] for kernel in kernels), default=0) // 8
 
     def _weight_bytes(self) -> int:
         total = self.workload.packed_bytes
@@ -134,7 +136,13 @@ class Deployment:
 
 def estimate(workload: Workload, device: Device, precision: Precision | None, runtimes: Runtimes) -> HardwareEstimate:
     """How a model would run on a device, at its bound batch size."""
+    support = support_of(workload, device, precision, runtimes)
+    stored = workload
+    workload = stored if precision else as_run(stored, support)
     deployment = Deployment(workload, device, precision, [workload.batch])
+    notes = [*_fallback_notes(workload, device, precision), *deployment.notes()]
+    if workload is not stored:
+        notes.append("CUDA runs quantized layers in float, with their conversions on top, and so does the estimate.")
     seconds = float(deployment.times.latency[0])
     floor = float(deployment.times.floor[0])
     fastest = max(seconds / deployment.profile.range_below, floor)
@@ -161,18 +169,29 @@ def estimate(workload: Workload, device: Device, precision: Precision | None, ru
         bottleneck=deployment.bottlenecks()[0],
         time_to_first_token_ms=rounded(1e3 * prompt_seconds[0]) if prompt_seconds else None,
         tokens_per_s=rounded(workload.batch / step_seconds[0]) if step_seconds else None,
-        notes=[*_fallback_notes(workload, device, precision), *deployment.notes()],
-        support=support_of(workload, device, precision, runtimes),
+        notes=notes,
+        support=support,
     )
 
 
 def support_of(workload: Workload, device: Device, precision: Precision | None, runtimes: Runtimes) -> DeviceSupport:
-    """A device with narrow types alone does not run a wider model as it is."""
+    """By the device's runtimes, and by what its kind of chip cannot do."""
+    if workload.is_classical and not device.device_class.runtimes:
+        return DeviceSupport(verdict="no", reason="its runtime is for neural networks, not for trees or strings")
     if precision is None:
-        for own in precision_shares(workload, device, None):
+        kept = (kernel.held for kernel in workload.fused.call.kernels if kernel.held != kernel.precision)
+        for own in (*precision_shares(workload, device, None), *kept):
             if BITS[device.runs_as(own)] == 8 < BITS[own]:
-                return DeviceSupport(verdict="no", reason=f"it has no {own}, so the model must be quantized first")
+                reason = f"it has no {own}, so both weights and activations must be quantized first"
+                return DeviceSupport(verdict="no", reason=reason, needs_quantizing=True)
     return support_on(device, runtimes)
+
+
+def as_run(workload: Workload, support: DeviceSupport) -> Workload:
+    """The workload in its own precision. Only TensorRT makes integer kernels of QDQ layers on a GPU."""
+    has_integers = "int8" in workload.fused.call.arithmetic_by_precision
+    is_widened = has_integers and support.runtime == "cuda" and not support.holds_back
+    return workload.without_integer_kernels() if is_widened else workload
 
 
 def rounded(value: float, digits: int = 4) -> float:
@@ -204,6 +223,8 @@ def precision_used(workload: Workload, device: Device, precision: Precision | No
 
 def _fallback_notes(workload: Workload, device: Device, precision: Precision | None) -> list[str]:
     notes = []
+    if workload.has_float64 and precision is None:
+        notes.append("float64 is estimated as fp32. It takes twice the memory, and on most GPUs far longer.")
     for asked in precision_shares(workload, device, precision):
         used = device.runs_as(asked, is_own=precision is None)
         if (asked, used) == ("fp32", "tf32"):

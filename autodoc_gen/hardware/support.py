@@ -17,7 +17,7 @@ def support_on(device: Device, runtimes: Runtimes) -> DeviceSupport:
     """By the best verdict among the runtimes of its class. A class without any gives `unknown`."""
     candidates = [runtimes[name] for name in device.device_class.runtimes if name in runtimes]
     if not candidates:
-        return DeviceSupport()
+        return DeviceSupport(reason="which operators it runs is not known")
     best = min(candidates, key=lambda runtime: _BEST_FIRST.index(runtime.verdict))
     reason = ""
     if best.verdict == "partly":

@@ -6,7 +6,15 @@ import numpy as np
 
 from autodoc_gen.config.precision import PRECISIONS, Precision
 from autodoc_gen.devices.device import Device
-from autodoc_gen.hardware.estimate import Deployment, longest, precision_shares, precision_used, rounded, support_of
+from autodoc_gen.hardware.estimate import (
+    Deployment,
+    as_run,
+    longest,
+    precision_shares,
+    precision_used,
+    rounded,
+    support_of,
+)
 from autodoc_gen.hardware.profile import fitted_profile
 from autodoc_gen.hardware.support import Runtimes
 from autodoc_gen.hardware.workload import Workload
@@ -25,7 +33,8 @@ def survey(
 ) -> HardwareDetail:
     """Single kernels are given for the `first` device."""
     batches = sorted({*_BATCHES, workload.batch})
-    main_precision, _ = precision_shares(workload, first, precision).most_common(1)[0]
+    on_first = workload if precision else as_run(workload, support_of(workload, first, None, runtimes))
+    main_precision, _ = precision_shares(on_first, first, precision).most_common(1)[0]
     return HardwareDetail(
         batches=batches,
         choice=precision or "own",
@@ -34,7 +43,7 @@ def survey(
             _device_runs(workload, device, batches, support_of(workload, device, precision, runtimes))
             for device in devices
         ],
-        kernels=_slowest_kernels(Deployment(workload, first, precision, [workload.batch])),
+        kernels=_slowest_kernels(Deployment(on_first, first, precision, [workload.batch])),
         peak_flops=first.peak(first.runs_as(main_precision, is_own=precision is None)) or 0,
         bandwidth=first.bandwidth,
     )
@@ -72,11 +81,13 @@ def _device_runs(workload: Workload, device: Device, batches: Sequence[int], sup
         range_factors=(1 / profile.range_below, profile.range_above),
         runs_as={precision: device.runs_as(precision) for precision in PRECISIONS},
     )
+    own = as_run(workload, support)
+    asked: dict[str, Sweep] = {precision: _sweep(workload, device, precision, batches) for precision in native}
     return DeviceRuns(
         device=facts,
         support=support,
-        own_precision=precision_used(workload, device, None),
-        sweeps={choice or "own": _sweep(workload, device, choice, batches) for choice in (None, *native)},
+        own_precision=precision_used(own, device, None),
+        sweeps={"own": _sweep(own, device, None, batches), **asked},
     )
 
 

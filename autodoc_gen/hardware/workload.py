@@ -4,13 +4,13 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.blocks.tree import find_blocks
 from autodoc_gen.analysis.cpu_kernels import find_cpu_kernels
-from autodoc_gen.analysis.kernels import Kernel, find_kernels, float_precision
+from autodoc_gen.analysis.kernels import Kernel, find_kernels, float_precision, in_float
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.config.precision import Precision
 from autodoc_gen.devices.device import Device
@@ -75,12 +75,29 @@ class Workload:
     packed_bytes: int
     """Weights that stay as they are stored at any precision, with their scales."""
     cache: KvCache
+    is_classical: bool
+    """Whether it works with trees or strings, and so is no job for a chip of matrix units."""
+    has_float64: bool
     doubled: Callable[[], "Workload | None"]
     """At twice the batch, if that is not simply twice everything. It is found when first asked for."""
 
     def on(self, device: Device) -> Calls:
         """The kernels that the device's runtime launches."""
         return self.on_cpu(device.simd == "neon") if isinstance(fitted_profile(device), CpuProfile) else self.fused
+
+    def without_integer_kernels(self) -> "Workload":
+        """As an accelerator's runtime runs it that has only float kernels between the conversions."""
+
+        def widened(call: KernelColumns) -> KernelColumns:
+            return KernelColumns(in_float(call.kernels), call.port_elements)
+
+        def doubled() -> Workload | None:
+            twice = self.doubled()
+            return twice and twice.without_integer_kernels()
+
+        call, prompt, step = self.fused
+        fused = Calls(widened(call), prompt and widened(prompt), step and widened(step))
+        return replace(self, fused=fused, doubled=doubled)
 
     @property
     def memory_complete(self) -> bool:
@@ -129,6 +146,7 @@ def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block
 
     fused = calls(lambda bound: find_kernels(*bound, set(binder.caches)))
     weights, packed_bytes = _held_weights(view, fused.call, parameters)
+    has_strings = any(view.model.declared_dtype(name) == dtypes.STRING for name in view.model.graph.inputs)
     return Workload(
         fused=fused,
         on_cpu=on_cpu,
@@ -139,6 +157,8 @@ def workload_of(binder: Binder, view: View, binding: Binding, blocks: list[Block
         weights=weights,
         packed_bytes=packed_bytes,
         cache=cache,
+        is_classical=has_strings or any(layer.family == "trees" for layer in view.layers),
+        has_float64=any(dtypes.name(tensor.dtype) == "float64" for tensor in view.roles.parameters),
         doubled=doubled,
     )
 

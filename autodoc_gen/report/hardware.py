@@ -29,6 +29,8 @@ class DeviceSupport(Record):
     verdict: Literal["yes", "partly", "no", "unknown"] = "unknown"
     reason: str = ""
     """Why not, or what falls back to the CPU."""
+    needs_quantizing: bool = False
+    """Whether all that stands in the way is the model's own precision."""
 
     @property
     def holds_back(self) -> bool:

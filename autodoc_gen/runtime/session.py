@@ -2,6 +2,8 @@
 
 import json
 import os
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +14,8 @@ Mode = Literal["default", "unoptimised", "precise"]
 """`precise` is the default session, with int8 products on x86 kept from saturating."""
 
 CPU = "CPUExecutionProvider"
+PLUGINS = {"QNNExecutionProvider": "onnxruntime_qnn", "WebGpuExecutionProvider": "onnxruntime_ep_webgpu"}
+"""The providers that come in packages of their own."""
 _NODE_EVENT = "_kernel_time"
 _OUT_OF_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate memory")
 
@@ -48,8 +52,21 @@ def _onnxruntime() -> Any:
 
 
 def available_providers() -> list[str]:
-    """Those that the installed ONNX Runtime was built with."""
-    return list(_onnxruntime().get_available_providers())
+    """Those that the installed ONNX Runtime was built with, and its installed plugins."""
+    plugins = (provider for provider, package in PLUGINS.items() if find_spec(package))
+    return list(dict.fromkeys([*_onnxruntime().get_available_providers(), *plugins]))
+
+
+def _add_plugin(options: Any, provider: str) -> None:
+    """Put a session on the plugin's first device."""
+    ort = _onnxruntime()
+    plugin = import_module(PLUGINS[provider])
+    ort.register_execution_provider_library(provider, plugin.get_library_path())
+    devices = [device for device in ort.get_ep_devices() if device.ep_name == provider]
+    if not devices:
+        raise AutodocError(f"{provider} finds no device here")
+    settings = {"backend_path": plugin.get_qnn_htp_path()} if provider.startswith("QNN") else {}
+    options.add_provider_for_devices(devices[:1], settings)
 
 
 def runtime_version() -> str:
@@ -78,8 +95,12 @@ def open_session(
     options.enable_profiling = profile
     options.profile_file_prefix = str(path.with_suffix(""))
     options.add_session_config_entry("session.intra_op.allow_spinning", "1" if spin else "0")
+    is_plugin = provider not in ort.get_available_providers()
     try:
-        session = ort.InferenceSession(str(path), options, providers=[provider], enable_fallback=False)
+        if is_plugin:
+            _add_plugin(options, provider)
+        providers = None if is_plugin else [provider]
+        session = ort.InferenceSession(str(path), options, providers=providers, enable_fallback=False)
     except Exception as error:  # its errors share no base class
         raise _failure("load", error, path) from error
     if provider not in session.get_providers():
@@ -121,5 +142,5 @@ def _failure(verb: str, error: Exception, path: Path) -> AutodocError:
 
 def _gist(error: Exception, path: Path) -> str:
     """ONNX Runtime's message, without its status codes and the scratch file's name."""
-    message = first_line(error, 600).replace(str(path), "the model")
+    message = first_line(error, 600).replace(f"Load model from {path} failed:", "").replace(str(path), "the model")
     return message.rpartition(" : ")[2][:300]

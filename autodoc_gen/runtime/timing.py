@@ -11,14 +11,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autodoc_gen.errors import AutodocError
-from autodoc_gen.runtime.session import CPU, available_providers, call, node_events, open_session
+from autodoc_gen.runtime.session import CPU, PLUGINS, available_providers, call, node_events, open_session
 
 _WARM_UP_RUNS = 3
 _FEWEST_RUNS = 7
+_FEWEST_SLOW_RUNS = 2
 _ENOUGH_RUNS = 3000
 _MOST_SECONDS = 15.0
 _STEADY = 0.02
 _PROFILED_RUNS = 5
+_PROFILED_SECONDS = 3.0
 
 
 class Timing(NamedTuple):
@@ -45,9 +47,12 @@ def provider_named(name: str) -> str:
     installed = {each.lower().removesuffix("executionprovider"): each for each in available_providers()}
     wanted = re.sub(r"[\s_-]", "", name.lower()).removesuffix("executionprovider")
     if wanted not in installed:
+        advice = "Install the package that has it in place of onnxruntime, such as onnxruntime-gpu"
+        for provider, package in PLUGINS.items():
+            if provider.lower().startswith(wanted):
+                advice = f"Install {package.replace('_', '-')} beside it"
         raise AutodocError(
-            f"the installed ONNX Runtime has no provider '{name}', only {', '.join(installed)}. "
-            "Install the package that has it in place of onnxruntime, such as onnxruntime-gpu"
+            f"the installed ONNX Runtime has no provider '{name}', only {', '.join(installed)}. {advice}"
         )
     return installed[wanted]
 
@@ -80,8 +85,11 @@ def time_model(path: Path, feeds: dict[str, Any], provider: str, threads: int, s
     def run() -> None:
         call(session, path, None, feeds)
 
-    _timed(run, seconds / 4, _WARM_UP_RUNS)
-    times = _timed(run, seconds, _FEWEST_RUNS)
+    (first_ms,) = _timed(run, 0, 1)
+    is_slow = first_ms * _FEWEST_RUNS > 1000 * _MOST_SECONDS
+    if not is_slow:
+        _timed(run, seconds / 4, _WARM_UP_RUNS)
+    times = _timed(run, seconds, _FEWEST_SLOW_RUNS if is_slow else _FEWEST_RUNS)
     while not _is_steady(times) and sum(times) < 1000 * _MOST_SECONDS:
         times += _timed(run, seconds, 1)
     memory_after = _peak_memory()
@@ -91,6 +99,8 @@ def time_model(path: Path, feeds: dict[str, Any], provider: str, threads: int, s
 
 def _is_steady(times: list[float]) -> bool:
     """With 95% confidence, the true median lies within about the root of the count of places from the middle."""
+    if len(times) < _FEWEST_RUNS:
+        return False
     ordered = sorted(times)
     middle = len(ordered) // 2
     reach = min(math.ceil(math.sqrt(len(ordered))), middle - 1)
@@ -111,15 +121,15 @@ def _peak_memory() -> int | None:
 def time_nodes(path: Path, feeds: dict[str, Any], provider: str, threads: int) -> list[NodeTime]:
     """What each node takes in a call, and where it runs. Raises `AutodocError` if the provider takes none."""
     session = open_session(path, "default", profile=True, spin=True, threads=threads, provider=provider)
-    for _ in range(1 + _PROFILED_RUNS):
-        call(session, path, None, feeds)
+    calls = len(_timed(lambda: call(session, path, None, feeds), _PROFILED_SECONDS, 1, 1 + _PROFILED_RUNS))
     microseconds = defaultdict(list)
     for name, event in node_events(session):
         microseconds[name, event["args"].get("op_name", ""), event["args"].get("provider", CPU)].append(event["dur"])
     if provider != CPU and all(ran_on != provider for _, _, ran_on in microseconds):
         raise AutodocError(f"{provider} takes none of its nodes, so it would run on the CPU")
-    # A node in a loop runs several times a call. The first call, which is slow, is left out.
+    # A node in a loop runs several times a call. The first call, which is slow, is left out if there are others.
+    left_out = int(calls > 1)
     return [
-        NodeTime(*key, sum(times[len(times) // (1 + _PROFILED_RUNS) :]) / _PROFILED_RUNS / 1000)
+        NodeTime(*key, sum(times[left_out * len(times) // calls :]) / (calls - left_out) / 1000)
         for key, times in microseconds.items()
     ]

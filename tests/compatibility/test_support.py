@@ -261,3 +261,14 @@ def test_core_ml_gathers_rows_but_not_by_a_scalar():
 
     assert verdicts(picking([0, 2]), "coreml") == ["yes"]
     assert verdicts(picking(0), "coreml") == ["partly"]
+
+
+def test_qnn_takes_a_hard_sigmoid_between_unsigned_codes_only():
+    def gated(zero):
+        scale = np.float32(0.1)
+        return conv(
+            after=lambda net, y: net.HardSigmoid(net.DequantizeLinear(net.QuantizeLinear(y, scale, zero), scale, zero))
+        )
+
+    assert verdicts(gated(np.uint8(0)), "qnn") == ["yes"]
+    assert verdicts(gated(np.int8(0)), "qnn") == ["partly"]

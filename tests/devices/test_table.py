@@ -103,3 +103,20 @@ def test_a_wrong_own_device_is_refused(fields, cause):
 )
 def test_fallbacks(key, asked, used):
     assert built_in()[key].runs_as(asked) == used
+
+
+def test_a_name_may_leave_out_its_remark():
+    assert [find_device(name, built_in()).id for name in ("Raspberry Pi 5", "Apple M1")] == ["rpi5", "apple-m1"]
+
+
+def test_peaks_follow_the_cores_and_the_clock_unless_they_are_stated():
+    pi = built_in()["rpi5"]
+    own = all_devices(
+        {"own": {"like": "rpi5", "sm_count": 3 * pi.sm_count, "boost_mhz": pi.boost_mhz / 2, "int8_tops": 9}}
+    )
+    assert (own["own"].fp32_tflops, own["own"].int8_tops) == pytest.approx((1.5 * pi.fp32_tflops, 9))
+
+
+def test_a_cpu_has_int8_without_saying_so():
+    own = all_devices({"own": {"family": "cpu", "memory_gb": 4, "fp32_tflops": 0.1, "bandwidth_gbs": 10}})
+    assert own["own"].int8_tops == 0.2

@@ -2,13 +2,16 @@ import getpass
 import hashlib
 import json
 import socket
+import subprocess
 
+import numpy as np
 import onnx
 import pytest
 from nets import mlp
 from sites import Project
 
 from autodoc_gen import AutodocError, benchmark, inspect_model
+from autodoc_gen.config.measurement_file import add_measurement, read_measurements
 from autodoc_gen.evaluation import benchmark as module
 from autodoc_gen.runtime import timing
 
@@ -88,3 +91,19 @@ def test_a_provider_that_is_missing_or_takes_nothing_is_an_error(project):
 def test_a_median_is_steady_only_when_the_runs_around_it_agree():
     assert timing._is_steady([1.0] * 90 + [5.0] * 10)
     assert not timing._is_steady([1.0] * 50 + [1.2] * 50)
+
+
+def test_a_slow_model_is_timed_only_a_few_times(project, monkeypatch):
+    monkeypatch.setattr(timing, "_MOST_SECONDS", 0)
+    found = timing.time_model(project.models / "m.onnx", {"x": np.ones((1, 64), "float32")}, timing.CPU, 1, 0)
+    assert (len(found.milliseconds), found.steady) == (2, False)
+
+
+def test_git_can_keep_the_records_of_two_branches(project, tmp_path):
+    record = benchmark(project.models / "m.onnx", save=False)
+    files = [tmp_path / name for name in ("ours", "base", "theirs")]
+    for file, labels in zip(files, (["m", "a"], ["m"], ["m", "b"]), strict=True):
+        for label in labels:
+            add_measurement(file, record.model_copy(update={"label": label}))
+    subprocess.run(["git", "merge-file", "--union", *files], check=True)
+    assert [each.label for each in read_measurements(files[0])] == ["m", "a", "b"]

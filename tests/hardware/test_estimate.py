@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from nets import Net, mlp
 from pytest import approx
+from zoo import stored_as
 
 from autodoc_gen import inspect_model
 from autodoc_gen.config.options import Options
@@ -145,3 +146,38 @@ def test_the_batch_sweep_agrees_with_a_report_at_that_batch(model, name):
     swept = detail.devices[0].at("bf16")
     assert swept.milliseconds[detail.batches.index(64)] == approx(direct.estimated_latency_ms, rel=1e-3)
     assert swept.model_bytes + 61 * swept.bytes_per_sample == approx(direct.vram.model_bytes, rel=1e-6)
+
+
+def qdq_layer(zero):
+    net = Net()
+    scale = np.float32(0.1)
+    x = net.DequantizeLinear(net.QuantizeLinear(net.Relu(net.input("x", ["batch", N])), scale, zero), scale, zero)
+    return net.model(net.MatMul(x, net.DequantizeLinear(np.ones((N, N), np.int8), scale, np.int8(0))))
+
+
+def test_only_tensorrt_runs_qdq_layers_in_integers():
+    in_float = on_toy(LAYER, batch_size=4096).estimated_latency_ms
+    symmetric = on_toy(qdq_layer(np.int8(0)), batch_size=4096)
+    assert (symmetric.support.runtime, symmetric.precision) == ("tensorrt", "int8")
+    assert symmetric.estimated_latency_ms < in_float / 4
+    shifted = on_toy(qdq_layer(np.uint8(128)), batch_size=4096)
+    assert (shifted.support.runtime, shifted.precision) == ("cuda", "fp32")
+    assert shifted.estimated_latency_ms > in_float
+
+
+def test_dynamic_quantization_keeps_float_activations(tmp_path):
+    model = stored_as("dynamic", LAYER, tmp_path)
+    found = inspect_model(model, hardware="cpu", batch_size=100).hardware_estimates
+    assert found.vram.activations >= 2 * 100 * N * 4  # the input and the output
+    npu = {"family": "npu", "memory_gb": 1, "int8_tops": 1}
+    assert inspect_model(model, hardware="n", devices={"n": npu}).hardware_estimates.support.needs_quantizing
+
+
+def test_an_npu_takes_no_strings_and_says_what_is_not_known():
+    def support(model):
+        npu = {"family": "npu", "memory_gb": 1, "fp16_tflops": 1}
+        return inspect_model(model, hardware="n", devices={"n": npu}).hardware_estimates.support
+
+    net = Net()
+    assert support(net.model(net.Identity(net.input("words", [1], "object")))).verdict == "no"
+    assert (support(LAYER).verdict, support(LAYER).reason) == ("unknown", "which operators it runs is not known")

@@ -12,8 +12,7 @@
     const ms = times[at];
     const support = model.supports[supportIndex];
     let obstacle = null;
-    // Without a runtime, the obstacle is the model's own precision, which another choice removes.
-    if (support.verdict in HELD_BACK && (support.runtime || choice === "own")) {
+    if (support.verdict in HELD_BACK && (choice === "own" || !support.needs_quantizing)) {
       obstacle = { tone: "warning", label: HELD_BACK[support.verdict], reason: support.reason };
     }
     if (causeCodes[at] === "v") obstacle = { tone: "error", label: causes.v, reason: "" };

@@ -1,5 +1,6 @@
 """The sections about where a model runs, and how fast."""
 
+from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
 from autodoc_gen.render.tables.device_data import devices_data, model_data
@@ -20,7 +21,9 @@ def devices(given: SectionInput) -> Content | None:
         "hardware.js": script(model_data(given.report, detail)),
         "../../devices.js": script(devices_data(detail)),
     }
-    return Content({"fixed_batch": detail.fixed_batch}, files=files)
+    assumed = {each.title for each in DEVICE_CLASSES.values() if not each.runtimes}
+    has_assumed = any(runs.device.group in assumed for runs in detail.devices)
+    return Content({"fixed_batch": detail.fixed_batch, "has_assumed": has_assumed}, files=files)
 
 
 def scaling(given: SectionInput) -> Content | None:

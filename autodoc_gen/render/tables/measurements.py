@@ -21,12 +21,12 @@ def shapes_text(shapes: dict[str, ReportedShape]) -> str:
 
 
 def measurements_table(measurements: Iterable[Measurement], shapes: dict[str, ReportedShape]) -> Table:
-    """The newest for each setting. One that was taken at other input shapes than these says so."""
+    """The newest for each setting. Those that were taken at these input shapes come first."""
     rows = (
         [
             Cell(each.label, note=each.device if each.device != each.label else ""),
             Cell(runtime_text(each), note=_runtime_note(each)),
-            "as above" if each.input_shapes == shapes else shapes_text(each.input_shapes),
+            shapes_text(each.input_shapes),
             Cell(units.duration(each.median_ms), each.median_ms, note="" if each.steady else "not steady"),
             number(each.p90_ms, units.duration),
             number(each.load_ms, units.duration),
