@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.runtime.session import CPU, PLUGINS, available_providers, call, node_events, open_session
 
-_WARM_UP_RUNS = 3
+_WARM_UP_RUNS = 2
 _FEWEST_RUNS = 7
 _FEWEST_SLOW_RUNS = 2
 _ENOUGH_RUNS = 3000
@@ -85,10 +85,8 @@ def time_model(path: Path, feeds: dict[str, Any], provider: str, threads: int, s
     def run() -> None:
         call(session, path, None, feeds)
 
-    (first_ms,) = _timed(run, 0, 1)
-    is_slow = first_ms * _FEWEST_RUNS > 1000 * _MOST_SECONDS
-    if not is_slow:
-        _timed(run, seconds / 4, _WARM_UP_RUNS)
+    warm_up = _timed(run, seconds / 4, _WARM_UP_RUNS)
+    is_slow = warm_up[-1] * _FEWEST_RUNS > 1000 * _MOST_SECONDS
     times = _timed(run, seconds, _FEWEST_SLOW_RUNS if is_slow else _FEWEST_RUNS)
     while not _is_steady(times) and sum(times) < 1000 * _MOST_SECONDS:
         times += _timed(run, seconds, 1)
@@ -121,15 +119,15 @@ def _peak_memory() -> int | None:
 def time_nodes(path: Path, feeds: dict[str, Any], provider: str, threads: int) -> list[NodeTime]:
     """What each node takes in a call, and where it runs. Raises `AutodocError` if the provider takes none."""
     session = open_session(path, "default", profile=True, spin=True, threads=threads, provider=provider)
-    calls = len(_timed(lambda: call(session, path, None, feeds), _PROFILED_SECONDS, 1, 1 + _PROFILED_RUNS))
+    call(session, path, None, feeds)
+    runs = len(_timed(lambda: call(session, path, None, feeds), _PROFILED_SECONDS, 1, _PROFILED_RUNS))
     microseconds = defaultdict(list)
     for name, event in node_events(session):
         microseconds[name, event["args"].get("op_name", ""), event["args"].get("provider", CPU)].append(event["dur"])
     if provider != CPU and all(ran_on != provider for _, _, ran_on in microseconds):
         raise AutodocError(f"{provider} takes none of its nodes, so it would run on the CPU")
-    # A node in a loop runs several times a call. The first call, which is slow, is left out if there are others.
-    left_out = int(calls > 1)
+    # A node in a loop runs several times a call. The first call, which is slow, is left out.
     return [
-        NodeTime(*key, sum(times[left_out * len(times) // calls :]) / (calls - left_out) / 1000)
+        NodeTime(*key, sum(times[len(times) // (1 + runs) :]) / runs / 1000)
         for key, times in microseconds.items()
     ]
