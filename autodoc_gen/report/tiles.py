@@ -24,6 +24,8 @@ def cost_tiles(report: "Report") -> list[Tile]:
     compute = report.flop_counts
     memory = report.memory_estimates
     params_note = f"{params.total:,}" if params.unique == params.total else f"{units.count(params.unique)} unique"
+    if params_note == units.count(params.total):
+        params_note = "in all"
     if not params.complete:
         params_note = "not all are stored"
     size_note = f"{precision_name(report.precision)} weights" if report.precision else "on disk"
@@ -46,4 +48,5 @@ def _peak_tile(memory: MemoryEstimates) -> Tile:
         return Tile("Peak activations", written, "as written")
     fused = figure_text(memory.deployed_activation_bytes, units.size, memory.peak_complete, "at least ")
     written = figure_text(memory.peak_activation_bytes, units.size, memory.peak_complete)
-    return Tile("Peak activations", fused, f"deployed; {written} as written")
+    note = "deployed and as written" if fused == written else f"deployed; {written} as written"
+    return Tile("Peak activations", fused, note)

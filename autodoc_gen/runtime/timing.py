@@ -127,7 +127,4 @@ def time_nodes(path: Path, feeds: dict[str, Any], provider: str, threads: int) -
     if provider != CPU and all(ran_on != provider for _, _, ran_on in microseconds):
         raise AutodocError(f"{provider} takes none of its nodes, so it would run on the CPU")
     # A node in a loop runs several times a call. The first call, which is slow, is left out.
-    return [
-        NodeTime(*key, sum(times[len(times) // (1 + runs) :]) / runs / 1000)
-        for key, times in microseconds.items()
-    ]
+    return [NodeTime(*key, sum(times[len(times) // (1 + runs) :]) / runs / 1000) for key, times in microseconds.items()]

@@ -75,3 +75,8 @@ def test_the_search_index_has_no_lists_of_choices(site_folder):
     index = json.loads((site_folder / "search/search_index.json").read_text())
     of_models = [page["text"] for page in index["docs"] if page["location"].startswith("models/")]
     assert of_models and not any("RTX 3090" in text for text in of_models)
+
+
+def test_a_typed_link_to_what_fits_has_that_devices_latencies(page, expect):
+    page.goto("models/?fits=t4")
+    expect(page.get_by_label("Estimate on")).to_have_value("t4")

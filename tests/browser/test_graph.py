@@ -305,3 +305,19 @@ def test_a_linked_node_is_in_view_on_a_phone(page, expect):
         for _ in range(10):
             page.locator(".ad-stage").press("ArrowLeft")
         page.evaluate("scrollTo(0, document.body.scrollHeight)")
+
+
+def test_a_link_among_the_blocks_keeps_the_colouring(page, expect):
+    page.goto("models/resnet8/graph/?colour=time")
+    page.locator("[data-pager] tbody a").last.click()
+    expect(page.locator(".ad-stage .ad-current")).to_have_count(1)
+    expect(page.locator("[name=colour]")).to_have_value("time")
+
+
+def test_a_tapped_node_and_its_panel_are_both_in_sight_on_a_phone(page, expect):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto("models/resnet8/graph/#picture=operators")
+    page.locator(BOXES).filter(has_text="weight").first.click()
+    expect(page.locator(".ad-panel .ad-name")).to_be_in_viewport()
+    node = page.locator(".ad-stage .ad-current").bounding_box()
+    assert node["y"] + node["height"] <= page.locator(".ad-panel").bounding_box()["y"]

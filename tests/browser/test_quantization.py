@@ -76,3 +76,13 @@ def test_every_variant_is_in_sight_on_a_phone(page, expect):
     assert max(cells.evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")) <= 390
     page.locator(".ad-advice").get_by_role("link", name="ResNet-8 (uint8)").click()
     expect(page.locator("h1")).to_contain_text("ResNet-8 (uint8)")
+
+
+def test_back_takes_the_picker_to_the_layer_that_it_started_with(page, expect):
+    page.goto("models/resnet8_int8/quantization/")
+    choice = page.get_by_label("Layer", exact=True)
+    link = page.locator("[data-pager] tbody a").last
+    link.click()
+    expect(choice.locator("option:checked")).to_contain_text(link.inner_text())
+    page.go_back()
+    expect(choice).to_have_value("0")

@@ -89,7 +89,10 @@ class Painter:
     def _paint_inside(self, unit: Unit, parent: str, fills_parent: bool) -> str:
         """Makes the picture that a unit opens into, and gives its id."""
         names = [unit.name, unit.label, ".".join(common_scope(unit.layers))]
-        title = " · ".join(dict.fromkeys(name for name in names if name))
+        distinct = (
+            name for name in dict.fromkeys(names) if not any(name != other and name in other for other in names)
+        )
+        title = " · ".join(filter(None, distinct))
         frame = _Frame(f"p{next(self._numbers)}", title, parent)
         nodes = self._sketcher.nodes_of(unit.layers)
         would_repeat_parent = fills_parent and len(unit.blocks) == 1

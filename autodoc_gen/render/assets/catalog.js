@@ -40,7 +40,10 @@
       const isOpen = opened.has(entry) || !ownPasses;
       entry.hidden = !ownPasses && !passing.length;
       for (const file of files) file.hidden = !(isOpen && passing.includes(file));
-      own.querySelector("button")?.setAttribute("aria-expanded", isOpen);
+      const button = own.querySelector("button");
+      if (!button) return;
+      button.setAttribute("aria-expanded", isOpen);
+      button.disabled = !ownPasses;
     }
 
     function showEstimate(row) {
@@ -53,6 +56,8 @@
     }
 
     function draw() {
+      // A list of what fits on one device must not show the latencies of another.
+      control("latency").value = chosen("fits") || chosen("latency");
       const matches = matcher(chosen("filter"));
       for (const entry of entries) {
         showEntry(entry, matches);
@@ -80,8 +85,7 @@
     for (const heading of headings) {
       if (["Measured", "Estimate"].includes(heading.textContent)) heading.dataset.lowFirst = "yes";
     }
-    // A list of what fits on one device must not show the latencies of another.
-    control("fits").addEventListener("input", () => { control("latency").value = chosen("fits") || chosen("latency"); });
+    control("fits").addEventListener("input", draw); // before `remember` reads the controls
     control("latency").addEventListener("input", () => { if (chosen("fits")) control("fits").value = chosen("latency"); });
     remember(root, draw);
     sortByHeadings(table, "sort", (...wanted) => { order = wanted; draw(); });

@@ -42,7 +42,7 @@ window.autodoc = (() => {
 
   // Opened from a file, a link to a folder would show a listing.
   function pageUrl(url) {
-    return location.protocol === "file:" ? url.replace(/\/(#.*)?$/, "/index.html$1") : url;
+    return location.protocol === "file:" ? url.replace(/\/([?#].*)?$/, "/index.html$1") : url;
   }
 
   const hashValue = (key) => new URLSearchParams(location.hash.slice(1)).get(key);

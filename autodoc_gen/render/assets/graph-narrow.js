@@ -22,10 +22,12 @@
     return lines.map(({ kind, points }) => ({ kind, from: nearest(points[0]), to: nearest(points.at(-1)) }));
   }
 
-  // The boxes come in the order of the signal, with those of a frame together. A sum follows the box that it belongs to.
-  function inOrder({ boxes, sums }, links) {
+  // From the top down, as the signal flows, with the boxes of a frame together. A sum follows the box that it belongs to.
+  function inOrder({ boxes, sums, frames }, links) {
+    const topOf = (box) => (frames.find((frame) => encloses(frame, box)) ?? box).top;
+    const downwards = boxes.toSorted((a, b) => topOf(a) - topOf(b) || a.top - b.top);
     const sumOf = (box) => links.find(({ from, to, kind }) => from === box && sums.includes(to) && kind === "plain")?.to;
-    return boxes.flatMap((box) => [box, sumOf(box)].filter(Boolean));
+    return downwards.flatMap((box) => [box, sumOf(box)].filter(Boolean));
   }
 
   // `rows` maps each box and sum to itself in its new place.

@@ -2,6 +2,8 @@
 (() => {
   const { element, load, formats, matcher, rangeChart, remember, sortByHeadings, sortRows, widget } = window.autodoc;
   const HEADINGS = ["Device", "Precision", "Latency", "Samples/s", "Utilisation", "Model memory", "Largest batch", "Limited by"];
+  const IN_WORDS = ["Device", "Precision", "Limited by"];
+  const DOES_NOT_FIT = "v"; // among the codes of causes
   const HELD_BACK = { no: "does not run", partly: "falls back" };
 
   // One device's figures at one choice. `device_data.py` writes the lists that are unpacked here.
@@ -15,12 +17,13 @@
     if (support.verdict in HELD_BACK && (choice === "own" || !support.needs_quantizing)) {
       obstacle = { tone: "warning", label: HELD_BACK[support.verdict], reason: support.reason };
     }
-    if (causeCodes[at] === "v") obstacle = { tone: "error", label: causes.v, reason: "" };
+    if (causeCodes[at] === DOES_NOT_FIT) obstacle = { tone: "error", label: causes[DOES_NOT_FIT], reason: "" };
     // No range reaches below the time of the arithmetic at the peak rate.
     const [low, high] = device.range_factors.map((factor) => Math.max(ms * factor, idealMs * batch));
     return {
       device, used, ms, low, high, largest, obstacle,
       isFallback: choice !== "own" && used !== choice,
+      decodes: tokens.length > 0,
       rate: tokens.length ? tokens[at] : (1000 * batch) / ms,
       utilisation: (idealMs * batch) / ms,
       bytes: bytes + (batch - model.batch) * bytesPerSample,
@@ -89,10 +92,10 @@
     precision.append(...choices.map((key) => new Option(key === "own" ? "the model's own" : key, key, key === model.choice)));
     size.append(...model.batches.map((each) => new Option(each, each, each === model.batch)));
 
-    const decodes = model.runs[0][2].at(-1).length > 0;
+    const { decodes } = figuresOf(model, causes, devices[0], model.runs[0], "own", model.batch);
     const titles = HEADINGS.map((text) => (decodes && text === "Samples/s" ? "Tokens/s" : text));
-    const headings = titles.map((text, index) => element("th", { className: index > 1 && index < 7 ? "ad-number" : "" }, text));
-    headings[2].dataset.lowFirst = "yes";
+    const headings = titles.map((text) => element("th", { className: IN_WORDS.includes(text) ? "" : "ad-number" }, text));
+    headings[HEADINGS.indexOf("Latency")].dataset.lowFirst = "yes";
     const body = element("tbody");
     const table = element("table", { className: "ad-table" }, element("thead", {}, element("tr", {}, ...headings)), body);
     root.querySelector(".ad-scroll").append(table);

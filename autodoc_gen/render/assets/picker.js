@@ -2,7 +2,12 @@
 (() => {
   const { element, load, formats, hashValue, followLinks, widget } = window.autodoc;
   const HEADINGS = ["Tensor", "Type", "Scales", "Scale", "Zero point", "Can stand for"];
-  const [WIDTH, HEIGHT, LEFT, BOTTOM] = [460, 190, 62, 36];
+  const WIDTH = 460;
+  const HEIGHT = 190;
+  const LEFT = 62;
+  const RIGHT = WIDTH - 8;
+  const FLOOR = HEIGHT - 36;
+  const GREY = "#8a919c";
 
   function shape(tag, attributes, text = "") {
     const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -11,25 +16,35 @@
     return made;
   }
 
-  // Each series is a list of heights over an even grid from `low` to `high`.
+  const label = (x, y, anchor, text, more = {}) => shape("text", { x, y, "text-anchor": anchor, ...more }, text);
+
+  // A series is a list of `heights` over an even grid from its `low` to its `high`. `x` and `y` place its values.
+  function outline({ low, high, heights, colour }, x, y, isFilled) {
+    const edge = (index) => x(low + (index * (high - low)) / heights.length);
+    const stairs = heights.map((height, index) => `V${y(height)}H${edge(index + 1)}`).join("");
+    const d = `M${edge(0)} ${FLOOR}${stairs}V${FLOOR}`;
+    return shape("path", { d, stroke: colour, "stroke-width": 1.4, fill: colour, "fill-opacity": isFilled ? 0.3 : 0 });
+  }
+
   function steps(title, series, [across, up], ends, topLabel) {
-    const [low, high] = [Math.min(...series.map((s) => s.low)), Math.max(...series.map((s) => s.high))];
-    const top = Math.max(...series.flatMap((s) => s.heights)) || 1, floor = HEIGHT - BOTTOM;
-    const x = (value) => LEFT + ((value - low) / (high - low || 1)) * (WIDTH - LEFT - 8);
+    const low = Math.min(...series.map((each) => each.low));
+    const high = Math.max(...series.map((each) => each.high));
+    const tallest = Math.max(...series.flatMap((each) => each.heights)) || 1;
+    const x = (value) => LEFT + ((value - low) / (high - low || 1)) * (RIGHT - LEFT);
+    const y = (height) => FLOOR - (height / tallest) * (FLOOR - 10);
     const svg = shape("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title });
-    series.forEach((s, order) => {
-      const at = (index) => x(s.low + (index * (s.high - s.low)) / s.heights.length);
-      const outline = s.heights.map((height, index) => `V${floor - (height / top) * (floor - 10)}H${at(index + 1)}`).join("");
-      svg.append(shape("path", { d: `M${at(0)} ${floor}${outline}V${floor}`, stroke: s.colour, "stroke-width": 1.4, fill: s.colour, "fill-opacity": order ? 0 : 0.3 }));
-    });
-    const label = (atX, atY, anchor, text, more = {}) => shape("text", { x: atX, y: atY, "text-anchor": anchor, ...more }, text);
     svg.append(
-      shape("path", { d: `M${LEFT} 6V${floor}H${WIDTH - 8}`, fill: "none", stroke: "#8a919c" }),
-      label(LEFT, floor + 16, "start", ends[0]), label(WIDTH - 8, floor + 16, "end", ends[1]),
-      label((LEFT + WIDTH) / 2, floor + 30, "middle", across),
-      label(LEFT - 5, 14, "end", topLabel), label(LEFT - 5, floor, "end", "0"),
-      label(-floor / 2, 14, "middle", up, { transform: "rotate(-90)" }));
-    if (low < 0 && high > 0) svg.append(shape("path", { d: `M${x(0)} 6V${floor}`, stroke: "#8a919c", "stroke-dasharray": "3 3" }));
+      ...series.map((each, order) => outline(each, x, y, order === 0)),
+      shape("path", { d: `M${LEFT} 6V${FLOOR}H${RIGHT}`, fill: "none", stroke: GREY }),
+      label(LEFT, FLOOR + 16, "start", ends[0]),
+      label(RIGHT, FLOOR + 16, "end", ends[1]),
+      label((LEFT + WIDTH) / 2, FLOOR + 30, "middle", across),
+      label(LEFT - 5, 14, "end", topLabel),
+      label(LEFT - 5, FLOOR, "end", "0"),
+      label(-FLOOR / 2, 14, "middle", up, { transform: "rotate(-90)" }),
+    );
+    const crossesZero = low < 0 && high > 0;
+    if (crossesZero) svg.append(shape("path", { d: `M${x(0)} 6V${FLOOR}`, stroke: GREY, "stroke-dasharray": "3 3" }));
     return element("figure", {}, element("figcaption", {}, title), svg);
   }
 
@@ -65,7 +80,7 @@
     const { layers, labels, colours } = await load(root.dataset.picker);
     const select = root.querySelector("select"), panel = element("div");
     select.append(...layers.map((layer, index) => new Option(`${layer.quantized ? "[Q] " : ""}${layer.name}`, index)));
-    select.value = Math.max(layers.findIndex((layer) => layer.quantized), 0);
+    const firstQuantized = Math.max(layers.findIndex((layer) => layer.quantized), 0);
     root.append(panel);
 
     function draw() {
@@ -79,6 +94,8 @@
       if (named >= 0) {
         select.value = named;
         root.scrollIntoView({ block: "center" });
+      } else {
+        select.value = firstQuantized; // as a reload of this address would show
       }
       draw();
     }

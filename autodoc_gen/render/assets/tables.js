@@ -110,6 +110,9 @@
       row.text = row.cells.flat().filter((value) => typeof value === "string").join(" ");
       row.colour = colours?.[row.family];
     }
+    // A link within this page is a bare fragment, which keeps the page's state.
+    const isHere = new URL(pageUrl(root.dataset.target), location).pathname === location.pathname;
+    const target = isHere ? "" : root.dataset.target;
     const pageKey = `${root.dataset.noun}-from`;
     const keptStart = Number(state.get(pageKey));
     let shown = rows, start = 0, current = null;
@@ -117,7 +120,7 @@
     function draw() {
       const page = shown.slice(start, start + PAGE);
       body.replaceChildren(...page.map((row) => element("tr", { className: row === current ? "ad-current" : "" },
-        ...row.cells.map((value, index) => drawCell(value, columns[index], row, root.dataset.target)))));
+        ...row.cells.map((value, index) => drawCell(value, columns[index], row, target)))));
       const total = `${shown.length.toLocaleString("en")} ${root.dataset.noun}`;
       count.textContent = shown.length > PAGE ? `${start + 1}–${start + page.length} of ${total}` : total;
       previous.hidden = next.hidden = shown.length <= PAGE;

@@ -93,8 +93,14 @@ def _row_middle(frame: Frame, number: int) -> float:
     return frame.top + MARGIN / 2 + _ROW * (number + 0.5)
 
 
-def line_chart(series: Sequence[Series], x: Scale, y: Scale, ticks: Sequence[float] = ()) -> str:
-    """A line for each series, with a legend if there are several. `ticks` fixes those of the x axis."""
+def line_chart(
+    series: Sequence[Series], x: Scale, y: Scale, ticks: Sequence[float] = (), order: Sequence[str] = ()
+) -> str:
+    """A line for each series, with a legend if there are several.
+
+    `ticks` fixes those of the x axis. Charts with the same `order` of labels give each the same colour.
+    """
+    styles = _styles([*order, *(each.label for each in series)])
     lines = [[(a, b) for a, b in zip(each.x, each.y, strict=True) if x.holds(a) and y.holds(b)] for each in series]
     across = [a for line in lines for a, _ in line]
     values = [b for line in lines for _, b in line]
@@ -103,7 +109,7 @@ def line_chart(series: Sequence[Series], x: Scale, y: Scale, ticks: Sequence[flo
     x_span = Span.around(x, [*across, *ticks])._replace(fixed_ticks=ticks)
     starts_at_zero = not y.log and min(values, default=0) >= 0
     y_span = Span(y, 0, 1.08 * max(values, default=0) or 1) if starts_at_zero else Span.around(y, values)
-    legend = [(short_label(each.label, 28), Style.nth(index)) for index, each in enumerate(series)]
+    legend = [(short_label(each.label, 28), styles[each.label]) for each in series]
     plot = Plot(x_span, y_span, WIDTH, _HEIGHT, legend if len(series) > 1 else ())
     for line, (_, style) in zip(lines, legend, strict=True):
         places = [plot.at(*point) for point in line]

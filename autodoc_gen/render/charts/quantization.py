@@ -54,16 +54,18 @@ def _accuracy(result: FormatResult) -> float | None:
 def _against_bits(
     name: str, title: str, lab: Lab, measure: Callable[[FormatResult], float | None], scale: Scale
 ) -> Figure | None:
+    plotted = [result for result in lab.results if result.bits <= 8 and not result.block_size]
     by_format = defaultdict(list)
-    for result in lab.results:
-        value = measure(result)
-        if result.bits <= 8 and not result.block_size and value is not None:
+    for result in plotted:
+        if (value := measure(result)) is not None:
             by_format[result.format_name].append((result.bits, value))
     series = [Series.of(format_name, points) for format_name, points in by_format.items()]
     if not series:
         return None
     widest = ", ".join(f"{each.label} {scale.format(round(each.y[-1], 3))}" for each in series)
-    svg = line_chart(series, Scale("bits", "{:g}".format), scale, range(2, 9))
+    svg = line_chart(
+        series, Scale("bits", "{:g}".format), scale, range(2, 9), [result.format_name for result in plotted]
+    )
     return Figure(name, title, f"{title}. At the most bits: {widest}", svg)
 
 

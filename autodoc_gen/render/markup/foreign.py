@@ -36,7 +36,8 @@ def sanitised(markdown: str) -> Markup:
         link_rel="nofollow noopener noreferrer",
     )
     lowered = re.sub(r"<(/?)h([1-6])>", lambda tag: f"<{tag[1]}h{min(int(tag[2]) + _LEVELS_DOWN, 6)}>", clean)
-    return _inert(lowered)
+    # Material would put a table without a class in a frame that no keyboard can scroll.
+    return _inert(lowered.replace("<table>", '<table class="ad-table">'))
 
 
 def highlighted(code: str, language: str) -> Markup:

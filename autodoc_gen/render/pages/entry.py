@@ -17,6 +17,8 @@ AUTHORS_SECTIONS = ("origin", "readme")
 class _Changed(NamedTuple):
     title: str
     sentences: list[str]
+    graph: str
+    """The address of its graph with the changes marked, if any node has changed."""
 
 
 def entry_page(data: EntryData, site: Site, lead: tuple[Report, Listing] | None) -> Files:
@@ -50,17 +52,18 @@ def entry_page(data: EntryData, site: Site, lead: tuple[Report, Listing] | None)
         files=tables.files_table(latest, link),
         comparisons=[(row.part or "", site.url(f"../{row.slug}/compare")) for row in compared],
         history=tables.history_table(by_version, link, data.devices) if len(by_version) > 1 else None,
-        changes=_changes(data),
+        changes=_changes(data, site),
         authors_text=Sections(AUTHORS_SECTIONS, SectionInput(*lead)).text(overrides=site.templates) if lead else "",
     )
     return {"index.md": page}
 
 
-def _changes(data: EntryData) -> list[_Changed]:
+def _changes(data: EntryData, site: Site) -> list[_Changed]:
     rows = {row.slug: row for row in data.rows}
     found = []
     for change in data.changes:
         row = rows[change.slug]
         title = f"From {change.since} to {row.version}" + (f": {row.part}" if row.part else "")
-        found.append(_Changed(title, tables.change_sentences(change)))
+        graph = site.url(f"../{row.slug}/graph") + "?colour=changes" if change.nodes else ""
+        found.append(_Changed(title, tables.change_sentences(change), graph))
     return found

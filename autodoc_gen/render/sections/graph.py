@@ -17,7 +17,7 @@ _BLOCK_COLUMNS = [
     column("Parameters", "count"),
     column("MACs", "count"),
     column("Weights", "size"),
-    column("Peak live", "size"),
+    column("Peak activations", "size"),
 ]
 
 

@@ -102,6 +102,7 @@ def _time(report: Report, numbers: _Numbers) -> Iterator[Colouring]:
         return
     note = (
         f"Profiled on {newest.label} ({runtime_text(newest)}), for {shapes_text(newest.input_shapes)}."
+        " The profiler slows every node, so they add up to more than a call."
         " A node without a time is fused into another, or is not among the slowest."
     )
     if unplaced := sum(time for name, time in newest.node_ms.items() if name not in numbers):
@@ -167,5 +168,5 @@ def _fallback(data: SiteData, numbers: _Numbers) -> Iterator[Colouring]:
         support = supports[runtime]
         note = f"From {title}'s table of operators ({support.evidence}), not a run. A block shows its worst."
         if support.verdict == "no":
-            note = f"{title} does not run this model. {note}"
+            note = f"{title} does not run this model as it is. {note}"
         yield {"id": runtime, "title": f"Fallback on {title}", "kind": "marks", "marks": marks, "note": note}

@@ -6,6 +6,7 @@ from autodoc_gen.errors import some
 from autodoc_gen.render.markup import palette
 from autodoc_gen.render.markup.text import script
 from autodoc_gen.render.sections.section import Content, SectionInput
+from autodoc_gen.render.tables.practical_formats import sizes_sentence
 from autodoc_gen.render.tables.quantization import coding_rows, layer_facts, layers_pager
 from autodoc_gen.render.variants import VariantGroup, histograms
 from autodoc_gen.report import units
@@ -37,8 +38,11 @@ def quantization(given: SectionInput) -> Content | None:
     report = given.report
     schemes = [_SCHEMES[name] for name in report.quantization.scheme.split("+")]
     quantized = report.quantization.scheme != "none"
+    lead = " ".join(scheme.meaning for scheme in schemes)
+    if not quantized and report.quantization.layers and report.metadata.absent_files:
+        lead = sizes_sentence(report)
     context = {
-        "lead": " ".join(scheme.meaning for scheme in schemes),
+        "lead": lead,
         "tiles": _tiles(report, schemes) if quantized else [],
         "still_float": _still_float(report) if quantized else "",
         "undecoded": _undecoded(report),
@@ -94,7 +98,7 @@ def _undecoded(report: Report) -> str:
     if not undecoded:
         return ""
     reasons = sorted({reason for layer in undecoded for reason in layer.undecoded.values()})
-    return f"{units.plural(len(undecoded), 'layer')}: {some(reasons, 3)}."
+    return f"In {units.plural(len(undecoded), 'layer')}: {'; '.join(reasons[:3])}."
 
 
 def _picker_data(data: SiteData, slug: str, variants: VariantGroup | None) -> dict[str, Any]:

@@ -84,7 +84,7 @@ def _row(name: Cell, entry: CatalogEntry, files: Sequence[CatalogModel], devices
         words += [file.title, file.path, file.precision or "", precision_name(file.precision), *file.tags]
     cells = {
         "Model": name,
-        "Task": Cell(task or kind or "–", note=kind if task else ""),
+        "Task": Cell(task or "–", note=kind),
         "Licence": Cell(licence or "–"),
     }
     data = {"words": " ".join(words).lower(), "task": task.lower(), "licence": licence.lower()}

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from autodoc_gen.render.markup.table import Cell, Table, table
-from autodoc_gen.render.tables.evaluation import quality_cell
+from autodoc_gen.render.tables.evaluation import loses_too_much, quality_cell
 from autodoc_gen.render.tables.measurements import runtime_text
 from autodoc_gen.render.variants import VariantGroup
-from autodoc_gen.report import evaluation, units
+from autodoc_gen.report import units
 from autodoc_gen.report.comparison import ComparedModel, ModelFigures
-from autodoc_gen.report.evaluation import OutputDifference
 
 _LEAST_SAVING = 0.95
 """A variant is advised for its size or speed only at this share of the base's, or less."""
@@ -32,23 +31,8 @@ class _Speeds(NamedTuple):
     milliseconds: list[float | None]
 
 
-def _loses_too_much(difference: OutputDifference) -> bool:
-    """By the figure that `quality_cell` shows."""
-    if difference.problem:
-        return True
-    if difference.accuracy is not None and difference.base_accuracy is not None:
-        return round(difference.base_accuracy - difference.accuracy, 9) > evaluation.MOST_ACCURACY_DROP
-    if difference.cosine is not None:
-        return difference.cosine < evaluation.LEAST_COSINE
-    if difference.kl is not None:
-        return difference.kl > evaluation.MOST_KL
-    if difference.top1_agreement is not None:
-        return difference.top1_agreement < evaluation.LEAST_AGREEMENT
-    return difference.sqnr_db is not None and difference.sqnr_db < evaluation.LEAST_SQNR_DB
-
-
 def _is_harmed(model: ModelFigures) -> bool:
-    return isinstance(model, ComparedModel) and model.outputs is not None and _loses_too_much(model.outputs)
+    return isinstance(model, ComparedModel) and model.outputs is not None and loses_too_much(model.outputs)
 
 
 def _models(group: VariantGroup) -> list[ModelFigures]:
@@ -100,19 +84,20 @@ def choice_table(group: VariantGroup, names: Sequence[Cell]) -> Table:
     """A row for each model, under these names."""
     models = _models(group)
     speeds = _speeds(group)[0]
+    has_latencies = any(speeds.milliseconds)
     rows = []
     for name, model, milliseconds in zip(names, models, speeds.milliseconds, strict=True):
         latency = units.duration(milliseconds) if milliseconds else "–"
         size = Cell(units.size(model.size_bytes), note=units.precision_name(model.precision))
-        rows.append([name, size, latency, _quality(model)])
+        rows.append([name, size, latency, _quality(model)] if has_latencies else [name, size, _quality(model)])
     latency_heading = ">Measured" if speeds.is_measured else ">Estimate"
-    return table(["Variant", ">Size", latency_heading, ">Quality"], rows)
+    return table(["Variant", ">Size", *([latency_heading] if has_latencies else []), ">Quality"], rows)
 
 
 def choice_notes(group: VariantGroup) -> list[str]:
     """What the table's latencies hold for, and what the advice could not weigh."""
     speeds = _speeds(group)[0]
-    notes = [f"Latencies are for {speeds.where}."]
+    notes = [f"Latencies are for {speeds.where}."] if any(speeds.milliseconds) else []
     if not all(other.outputs for other in group.comparison.others):
         notes.append("A variant whose quality was not measured may be broken: name samples in the sidecar to find out.")
     return notes

@@ -13,6 +13,7 @@ from autodoc_gen.render.tables.evaluation import (
     cosine_text,
     effect,
     kl_text,
+    loses_too_much,
     outputs_table,
     worst_sqnr,
 )
@@ -37,6 +38,7 @@ class Differences(NamedTuple):
     findings: list[str]
     outputs: Table
     blame: Table
+    needs_mending: bool
     layers: Table
 
 
@@ -220,9 +222,13 @@ def _results(other: ComparedModel) -> Iterator[str]:
         yield f"With the optimiser off: {effect(other.unoptimised)}."
     if other.outputs.caveat:
         yield other.outputs.caveat
-    if other.blame:
+    if other.blame and _needs_mending(other):
         worst = other.blame[0]
         yield f"The {worst.role} {worst.tensor} does the most harm. {worst.reason}"
+
+
+def _needs_mending(other: ComparedModel) -> bool:
+    return other.outputs is None or loses_too_much(other.outputs)
 
 
 def differences_of(comparison: Comparison, titles: Sequence[str] = ()) -> list[Differences]:
@@ -234,6 +240,7 @@ def differences_of(comparison: Comparison, titles: Sequence[str] = ()) -> list[D
             findings(other),
             outputs_table(other.outputs) if other.outputs else table([], []),
             blame_table(other.blame[:_MOST_BLAMED]),
+            _needs_mending(other),
             layers_table(other),
         )
         for name, other in named

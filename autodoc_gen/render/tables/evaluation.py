@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 
 from autodoc_gen.render.markup.table import Cell, Table, code, decibels, number, table
 from autodoc_gen.report import units
-from autodoc_gen.report.evaluation import Blame, Evaluation, OutputDifference, OutputKind
+from autodoc_gen.report.evaluation import (
+    LEAST_AGREEMENT,
+    LEAST_COSINE,
+    LEAST_SQNR_DB,
+    MOST_ACCURACY_DROP,
+    MOST_KL,
+    Blame,
+    Evaluation,
+    OutputDifference,
+    OutputKind,
+)
 from autodoc_gen.report.metrics import Metric, measured_metrics
 
 KINDS: dict[OutputKind, str] = {
@@ -146,6 +156,21 @@ def _effects(difference: OutputDifference) -> Iterator[str]:
         yield f"top-1 agreement {units.percent(difference.top1_agreement)}"
     if difference.accuracy is not None:
         yield f"accuracy {units.percent(difference.base_accuracy)} → {units.percent(difference.accuracy)}"
+
+
+def loses_too_much(difference: OutputDifference) -> bool:
+    """Whether a variant is too far from its base, by the figure that `quality_cell` shows."""
+    if difference.problem:
+        return True
+    if difference.accuracy is not None and difference.base_accuracy is not None:
+        return round(difference.base_accuracy - difference.accuracy, 9) > MOST_ACCURACY_DROP
+    if difference.cosine is not None:
+        return difference.cosine < LEAST_COSINE
+    if difference.kl is not None:
+        return difference.kl > MOST_KL
+    if difference.top1_agreement is not None:
+        return difference.top1_agreement < LEAST_AGREEMENT
+    return difference.sqnr_db is not None and difference.sqnr_db < LEAST_SQNR_DB
 
 
 def blame_table(blame: Sequence[Blame]) -> Table:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from autodoc_gen.render.markup.table import Cell, Table, code, number, share, table
-from autodoc_gen.render.tables.totals import by_block, by_operator
+from autodoc_gen.render.tables.totals import Total, by_block, by_operator
 from autodoc_gen.report import units
 from autodoc_gen.report.inventory import Port
 from autodoc_gen.report.report import Report
@@ -40,12 +40,20 @@ def grouped_ports(ports: list[Port]) -> list[tuple[str, Port]]:
 
 
 def input_shapes(report: Report) -> list[tuple[str, str]]:
-    """The name and the assumed shape of each input."""
-    return [(name, units.shape(port.shape)) for name, port in grouped_ports(report.inputs)]
+    """The name and the assumed shape of each input. A vector's is in brackets, or it would read as a value."""
+    return [
+        (name, f"[{units.shape(port.shape)}]" if len(port.shape or ()) == 1 else units.shape(port.shape))
+        for name, port in grouped_ports(report.inputs)
+    ]
 
 
-def _share_heading(report: Report, of: str) -> str:
-    return f">Share of {of}" if report.flop_counts.complete else f">Share of counted {of}"
+def _share_heading(report: Report) -> str:
+    """Every share on a card is of the FLOPs, as the diagram's are."""
+    return ">Share of FLOPs" if report.flop_counts.complete else ">Share of counted FLOPs"
+
+
+def _flops_share(total: Total, report: Report) -> Cell:
+    return share(total.flops if total.flops or total.complete else None, report.flop_counts.total)
 
 
 def operators_table(report: Report) -> Table:
@@ -55,13 +63,13 @@ def operators_table(report: Report) -> Table:
             Cell(total.label, family=total.family),
             number(total.instances, lambda count: f"{count:,}"),
             number(total.params, complete=total.params_complete),
-            number(total.macs, complete=total.complete),
+            number(total.macs, complete=total.macs_complete),
             number(total.flops, complete=total.complete),
-            share(total.flops if total.flops or total.complete else None, report.flop_counts.total),
+            _flops_share(total, report),
         ]
         for total in by_operator(report)
     )
-    return table(["Operator", ">Nodes", ">Parameters", ">MACs", ">FLOPs", _share_heading(report, "FLOPs")], rows)
+    return table(["Operator", ">Nodes", ">Parameters", ">MACs", ">FLOPs", _share_heading(report)], rows)
 
 
 def costliest_table(report: Report, node_link: NodeLink, most: int = 5) -> Table:
@@ -78,7 +86,7 @@ def costliest_table(report: Report, node_link: NodeLink, most: int = 5) -> Table
         ]
         for row in costliest
     )
-    return table(["Node", "Operator", "Output", ">Parameters", ">MACs", _share_heading(report, "FLOPs")], rows)
+    return table(["Node", "Operator", "Output", ">Parameters", ">MACs", _share_heading(report)], rows)
 
 
 def blocks_table(report: Report) -> Table:
@@ -88,12 +96,12 @@ def blocks_table(report: Report) -> Table:
             Cell(total.label, family=total.family),
             number(total.instances) if total.blocks else "",
             number(total.params, complete=total.params_complete),
-            number(total.macs, complete=total.complete),
-            share(total.macs, report.flop_counts.macs),
+            number(total.macs, complete=total.macs_complete),
+            _flops_share(total, report),
         ]
         for total in by_block(report)
     )
-    return table(["Block", ">Count", ">Parameters", ">MACs", _share_heading(report, "MACs")], rows)
+    return table(["Block", ">Count", ">Parameters", ">MACs", _share_heading(report)], rows)
 
 
 def _weight_sizes(report: Report) -> str:

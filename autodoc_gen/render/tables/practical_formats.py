@@ -27,7 +27,9 @@ _FORMATS = (
     _Practical("nf4", True, "ONNX Runtime", is_for_matrices=True),
     _Practical("nvfp4", True, "TensorRT on Blackwell", is_for_matrices=True),
 )
-_IN_THE_SENTENCE = ("fp16", "int8", "int4")
+_IN_THE_SENTENCE = {"fp16": 16, "int8": 8, "int4": 4.5}
+"""With the bits of each weight. Those of int4 include a scale for each block."""
+_FLOAT_BITS = {"float64": 64, "float32": 32, "float16": 16, "bfloat16": 16}
 _FEW = 0.05
 
 
@@ -53,6 +55,19 @@ def savings_sentence(lab: Lab, report: Report) -> str:
     if not sizes:
         return f"Its weights are not quantized, and are too few for that to shrink its {units.size(size_now)}."
     return f"Its weights are not quantized. Its {units.size(size_now)} would be {', '.join(sizes)}."
+
+
+def sizes_sentence(report: Report) -> str:
+    """The same from the shapes alone, where the weights are absent."""
+    size_now = report.metadata.total_bytes
+    stored = report.memory_estimates.weight_bytes_by_type
+    sizes = []
+    for label, bits in _IN_THE_SENTENCE.items():
+        saved = sum(size * max(1 - bits / _FLOAT_BITS.get(dtype, bits), 0) for dtype, size in stored.items())
+        if saved:
+            sizes.append(f"{units.size(round(size_now - saved))} in {label}")
+    would_be = f" Its {units.size(size_now)} would be about {', '.join(sizes)}." if sizes else ""
+    return f"Its weights are not quantized.{would_be} Without their values, the error is not known."
 
 
 def practical_table(lab: Lab, report: Report) -> Table:

@@ -26,7 +26,7 @@ class Badge(NamedTuple):
 
 def verdict_words(support: RuntimeSupport) -> str:
     """Such as `partly`, or `with fixed shapes` where that is all that it takes."""
-    if support.verdict != "yes" and support.verdict_if_fixed == "yes":
+    if _only_needs_shapes(support):
         return "with fixed shapes"
     if support.verdict == "partly" and support.fallback_share:
         is_nearly_all = support.fallback_share > _NEARLY_ALL
@@ -34,9 +34,12 @@ def verdict_words(support: RuntimeSupport) -> str:
     return _WORDS[support.verdict]
 
 
+def _only_needs_shapes(support: RuntimeSupport) -> bool:
+    return support.verdict != "yes" and support.verdict_if_fixed == "yes"
+
+
 def _tone(support: RuntimeSupport) -> str:
-    only_needs_shapes = support.verdict != "yes" and support.verdict_if_fixed == "yes"
-    return "warning" if only_needs_shapes else _TONES[support.verdict]
+    return "warning" if _only_needs_shapes(support) else _TONES[support.verdict]
 
 
 def badges(report: Report) -> list[Badge]:
@@ -67,7 +70,7 @@ def verdicts_table(report: Report) -> Table:
         rows.append(
             [
                 Cell(each.title, note=f"{each.evidence}, {each.version}"),
-                Cell(_WORDS[each.verdict], tone=_TONES[each.verdict]),
+                Cell(verdict_words(each) if _only_needs_shapes(each) else _WORDS[each.verdict], tone=_tone(each)),
                 Cell(" ".join(reasons) or "–", note=f"Remedy: {each.remedy}" if each.remedy else ""),
             ]
         )

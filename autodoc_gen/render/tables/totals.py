@@ -9,6 +9,8 @@ from autodoc_gen.report.report import Report
 from autodoc_gen.report.structure import DetectedBlock
 
 OUTSIDE = "Outside blocks"
+_WITHOUT_PRODUCTS = ("elementwise", "activation", "normalization", "pooling", "movement", "view")
+"""These have no MACs, even where their shapes are not known."""
 
 
 class Total(NamedTuple):
@@ -21,6 +23,7 @@ class Total(NamedTuple):
     params: int
     params_complete: bool
     macs: int
+    macs_complete: bool
     flops: int
     complete: bool
     blocks: tuple[DetectedBlock, ...] = ()
@@ -35,6 +38,7 @@ def _total(label: str, rows: list[NodeRow], blocks: tuple[DetectedBlock, ...] = 
         params=sum(row.params for row in rows),
         params_complete=all(row.params_complete for row in rows),
         macs=sum(row.macs or 0 for row in rows),
+        macs_complete=all(row.macs is not None or row.family in _WITHOUT_PRODUCTS for row in rows),
         flops=sum(row.flops or 0 for row in rows),
         complete=all(row.flops is not None for row in rows),
         blocks=blocks,

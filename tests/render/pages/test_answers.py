@@ -11,6 +11,7 @@ from sites import Project, report_of
 from zoo import mobile_net
 
 from autodoc_gen import inspect_model
+from autodoc_gen.render.tables.model import blocks_table, operators_table
 
 
 @pytest.fixture
@@ -94,3 +95,21 @@ def test_a_notebook_shows_a_small_card_in_which_names_stay_text():
     assert len(card) < 3000
     assert "<strong>64</strong>" in card
     assert "&lt;img src=x&gt;" in card and "<img" not in card
+
+
+def test_a_model_without_its_weights_still_has_its_sizes(project):
+    path = project.write("models/m.onnx", b"")
+    onnx.save(mlp(1000, 1000), path, save_as_external_data=True, location="m.data")
+    (project.models / "m.data").unlink()
+    # 1,001,000 floats, at 16, 8 and 4.5 bits
+    assert "about 2.00 MB in fp16, 1.00 MB in int8, 563 kB in int4" in words(project.generate(), "m/quantization")
+
+
+def test_a_block_whose_work_is_not_known_has_no_share():
+    net = Net()
+    known = net.Relu(net.Conv(net.input("x", [1, 4, 8, 8]), net.weight(4, 4, 1, 1)))
+    unknown = net.Relu(net.Conv(net.Mystery(known, domain="custom"), net.weight(4, 4, 3, 3)))
+    report = inspect_model(net.model(net.Sigmoid(net.MatMul(unknown, net.weight(6, 6)))))
+    shares = [row[-1].text for row in blocks_table(report).rows if row[3].text == "not known"]
+    assert shares and set(shares) == {"–"}
+    assert next(row[3].text for row in operators_table(report).rows if row[0].text == "Sigmoid") == "0"
