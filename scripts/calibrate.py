@@ -9,7 +9,6 @@ idle. --write saves the constants, and the manual's plot and table. It needs Sci
 
 import argparse
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -128,7 +127,7 @@ def main() -> None:
     saved = json.loads(FILE.read_text())
     table = ["| Rows | Count | Median factor | 90th percentile | Inside the range |", "|---|--:|--:|--:|--:|"]
     for name, result in results.items():
-        saved[name]["constants"] = {key: float(f"{value:.4g}") for key, value in asdict(result.profile).items()}
+        saved[name]["constants"] = {key: float(f"{value:.4g}") for key, value in result.profile._asdict().items()}
         print(json.dumps(saved[name]["constants"]))
         table += result.lines
     print(*table, sep="\n")

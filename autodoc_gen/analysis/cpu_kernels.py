@@ -4,8 +4,6 @@ A QDQ layer runs in integers only if the conversions on both its sides can be ta
 float, and the conversions come on top, those of its weights too.
 """
 
-from dataclasses import replace
-
 from autodoc_gen.analysis.fusion import is_folded_padding
 from autodoc_gen.analysis.kernels import Kernel, Method, describe_kernels
 from autodoc_gen.graph import dtypes, ops
@@ -150,8 +148,7 @@ class _Planner:
         if method == "float" and kernel.weights and any(weight.quantized for weight in layer.weights):
             converted.append(kernel.weights)
         runs = self._binding.work(layer.node).runs
-        return replace(
-            kernel,
+        return kernel._replace(
             method=method,
             precision="int8" if in_integers else "fp32",
             held="fp32" if kernel.held == "int8" and kernel.macs and not in_integers else kernel.held,

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -28,8 +27,7 @@ _MOST_READERS = 64
 _HALVES: dict[str, Precision] = {"float16": "fp16", "bfloat16": "bf16"}
 
 
-@dataclass(frozen=True)
-class Kernel:
+class Kernel(NamedTuple):
     """The work of one fused group of layers in one call of the model, on any device."""
 
     name: str
@@ -104,10 +102,9 @@ def in_float(kernels: Sequence[Kernel]) -> list[Kernel]:
         if kernel.precision != "int8":
             found.append(kernel)
             continue
-        widened = replace(kernel, precision="fp32", held="fp32", packed_bits=0)
+        widened = kernel._replace(precision="fp32", held="fp32", packed_bits=0)
         # Its result is quantized and dequantized, and its weights are dequantized in each call.
-        conversions = replace(
-            widened,
+        conversions = widened._replace(
             label="Conversions",
             kind="other",
             launches=kernel.launches * (3 if kernel.weights else 2),
@@ -154,8 +151,7 @@ def _split_attention(whole: Kernel, binding: Binding, node: Node) -> list[Kernel
     width, features = call.dims(1)[:2]
     read = call.size(0) * runs
     projected = read // width * features
-    projection = replace(
-        whole,
+    projection = whole._replace(
         label="MatMul",
         macs=read * features,
         flops=projected,
@@ -164,8 +160,7 @@ def _split_attention(whole: Kernel, binding: Binding, node: Node) -> list[Kernel
         channels=features,
         live=whole.live + projected // runs,
     )
-    core = replace(
-        whole,
+    core = whole._replace(
         label="Attention",
         kind="attention",
         precision=float_precision(call.out.dtype),

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.graph import dtypes
@@ -12,8 +12,7 @@ from autodoc_gen.graph.shapes.bind import Binder, Binding
 from autodoc_gen.report.costs import MemoryEstimates
 
 
-@dataclass(frozen=True)
-class Liveness:
+class Liveness(NamedTuple):
     """The activation memory that a graph holds as it runs."""
 
     steps: list[tuple[Node, int]]

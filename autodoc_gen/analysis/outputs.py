@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.config.options import Options
@@ -26,8 +25,7 @@ _NARROWEST_EMBEDDING = 16
 _MOST_STEPS_BACK = 8
 
 
-@dataclass(frozen=True)
-class Meaning:
+class Meaning(NamedTuple):
     """What one output holds."""
 
     name: str

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from autodoc_gen.analysis.copies import find_copies
 from autodoc_gen.errors import some
@@ -16,8 +16,7 @@ from autodoc_gen.report.costs import ParamCounts
 from autodoc_gen.report.units import plural
 
 
-@dataclass(frozen=True)
-class Parameters:
+class Parameters(NamedTuple):
     """A model's parameters, in total and by where they are."""
 
     counts: ParamCounts

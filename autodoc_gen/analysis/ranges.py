@@ -8,8 +8,9 @@ import numpy as np
 
 from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.stored import CHUNK, Stored
+from autodoc_gen.system.machine import usable_cores
 
-_THREADS = 4
+_MOST_THREADS = 4
 
 
 class Range(NamedTuple):
@@ -23,7 +24,8 @@ def value_ranges(tensors: Iterable[Stored]) -> dict[Stored, Range]:
     """The range of each float tensor whose values are present."""
     floats = [tensor for tensor in tensors if tensor.available and dtypes.is_real_float(tensor.dtype)]
     large = [tensor for tensor in floats if tensor.size > CHUNK]
-    with ThreadPoolExecutor(_THREADS) as pool:  # reading and reducing both let go of the interpreter's lock
+    threads = min(usable_cores(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:  # reading and reducing both let go of the interpreter's lock
         found = dict(zip(large, pool.map(_range, large), strict=True))
     return {tensor: found.get(tensor) or _range(tensor) for tensor in floats}
 

@@ -1,5 +1,6 @@
 """The command group, and how errors become exit statuses."""
 
+import atexit
 import errno
 import gc
 import io
@@ -97,11 +98,28 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an old code page must not lose the whole report over one sign
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
+    status = 1  # Python's own, should anything get past `_run`
+    # Exit handlers run in reverse order, so this one comes after all that the command's libraries register.
+    atexit.register(lambda: _leave_at_once(status))
+    status = _run()
+    sys.exit(status)
+
+
+def _run() -> int:
+    """Runs the command, and gives its exit status."""
     try:
         cli(prog_name="onnx-autodoc")
+    except SystemExit as leaving:
+        return int(leaving.code or 0)
     except Exception:  # noqa: BLE001 - Python's own status for this is 1, which here means that a gate failed
         sys.stderr.write(inert_lines(traceback.format_exc()))
         sys.stderr.write("Error: ONNX Autodoc itself failed. Please report this, with the lines above.\n")
-        sys.exit(2)
-    finally:
-        gc.freeze()  # or the interpreter sweeps it all once more on its way out
+        return 2
+    return 0
+
+
+def _leave_at_once(status: int) -> None:
+    """Freeing every module and onnx's schemas, one by one, would add a twentieth to an `inspect`."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(status)

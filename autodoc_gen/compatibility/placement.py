@@ -1,6 +1,6 @@
 """Where a runtime puts a model's nodes, and the verdict that follows."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from autodoc_gen.compatibility.causes import Cause
 from autodoc_gen.compatibility.needs import Needs, Role
@@ -14,8 +14,7 @@ _DATA_SHAPE = Cause("a shape depends on the data")
 _IN_SUBGRAPH = Cause("inside a branch or a loop that falls back")
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """What one runtime does not take of one model."""
 
     of_file: list[Cause]
@@ -46,8 +45,7 @@ class Placement:
         return "unknown" if self.fallen else "yes"
 
 
-@dataclass(frozen=True)
-class Placer:
+class Placer(NamedTuple):
     """Places one model on one runtime. `causes` are that runtime's for each node, and `on_cpu` the CPU's."""
 
     needs: Needs

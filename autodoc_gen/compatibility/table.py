@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autodoc_gen.report.runtimes import RUNTIME_TITLES, Evidence
 
@@ -32,8 +32,7 @@ def fits(row: Row, opset: int, types: Types) -> bool:
     return bool(first <= opset <= last) and all(name is None or name in names.split() for name, names in pairs)
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     """A case that a runtime does not take, of operators that it has."""
 
     operators: str
@@ -47,7 +46,7 @@ class Limit:
     """Whether the session fails on such a node, in a runtime where others fall back."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Runtime:
     """One entry of `runtimes.json`, with its table of operators."""
 

@@ -13,8 +13,7 @@ _VARIANT_WORDS = (
 _VARIANT_SUFFIX = re.compile(rf"(?:[_.-](?:{_VARIANT_WORDS}))+$", re.IGNORECASE)
 # ONNX Runtime GenAI also names a variant's folders after its target and its blocks.
 _FOLDER_WORD = rf"(?:{_VARIANT_WORDS}|cpu(?:_and_mobile)?|gpu|cuda|directml|dml|webgpu|block-\d+|acc-level-\d)"
-_VARIANT_FOLDER = rf"(?:onnx[_.-])?({_FOLDER_WORD}(?:[_.-]{_FOLDER_WORD})*)"
-"""Left as text, since it is slow to compile and one model alone seldom needs it."""
+_VARIANT_FOLDER = re.compile(rf"(?:onnx[_.-])?((?:{_FOLDER_WORD}(?:[_.-](?!$)|$))+)", re.IGNORECASE)
 _VERSION_FOLDER = re.compile(r"(?:v|ver|version)?[_ -]?(\d+(?:[._-]\d+)*(?:[_.-]?(?:a|b|rc|alpha|beta|dev)\d*)?)", re.I)
 _CONTAINERS = ("onnx", "model.onnx", "artifacts", "model", "onnx_model", "onnx-model", "weights")
 """Folders that say nothing of which model they hold."""
@@ -53,7 +52,7 @@ def place_of(path: PurePath) -> Place:
     version = None
     home = path.parent
     while home.name and home.name != "..":
-        as_variant = re.fullmatch(_VARIANT_FOLDER, home.name, re.IGNORECASE)
+        as_variant = _VARIANT_FOLDER.fullmatch(home.name)
         as_version = _VERSION_FOLDER.fullmatch(home.name) if version is None else None
         # A pipeline keeps each part in a folder of its own, as `unet/model.onnx`.
         is_part = not (name or part) and home.parent.name and _name_and_part(home.name) == ("", home.name)

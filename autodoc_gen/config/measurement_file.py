@@ -23,7 +23,7 @@ def measurement_file(model: Path) -> Path:
 
 def _read(path: Path) -> _MeasurementFile:
     if not path.exists():
-        return _MeasurementFile()
+        return _MeasurementFile.model_construct()
     text = read_text(path)
     try:
         return _MeasurementFile.model_validate_json(text)

@@ -13,7 +13,7 @@ from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar, path_from
 from autodoc_gen.config.validation import validated
 
-NO_SITE = Settings(hardware=("auto",))
+NO_SITE = Settings.model_construct(hardware=("auto",))
 """The settings of a command or a call that is given no site."""
 _SIZE_OPTIONS = {"batch_size", "dims", "input_shapes", "inputs"}
 

@@ -56,7 +56,7 @@ class Sidecar(Strict):
     """With no model file beside it: `hf://owner/repo/path[@revision]`. With one: where it came from."""
     download: Link | None = None
     """Where readers [download](cards.md#downloads) this file. Its external data must lie beside it."""
-    budgets: Budgets = Budgets()
+    budgets: Budgets = Budgets.model_construct()
     """What `check` holds the model to."""
     ignore_risks: RiskIds = ()
     """Signals to silence for this model."""
@@ -68,7 +68,7 @@ def read_sidecar(model: Path, folder: Folder | None = None) -> Sidecar:
     """The sidecar beside a model, or an empty one. Give its `folder` if that has been listed already."""
     path = _one_beside(model, SIDECAR_ENDINGS, folder)
     if path is None:
-        return Sidecar()
+        return Sidecar.model_construct()  # with nothing to validate, its validator need not be built
     return validated(Sidecar, read_yaml(path) or {}, str(path))
 
 

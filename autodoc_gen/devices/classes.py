@@ -1,11 +1,10 @@
 """The classes of device. All that differs between them is in this table."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class DeviceClass:
+class DeviceClass(NamedTuple):
     """Devices that one cost model and one runtime overhead hold for."""
 
     title: str

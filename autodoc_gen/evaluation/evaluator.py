@@ -1,7 +1,6 @@
 """Runs a model on samples, in real numbers at both ends."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,10 +45,10 @@ class Evaluator:
         self._constants = ConstantValues(analysis.binder.flow, analysis.binding)
         given = feeding(analysis.binder, analysis.binding, samples)
         encoded = {name: self._encoded(name, array) for name, array in given.arrays.items()}
-        self.feeding = replace(given, arrays=encoded)
+        self.feeding = given._replace(arrays=encoded)
         if any(ops.of(node).quantizes_input for node in analysis.binder.flow.nodes):
             # Its scales are worked out over each call, so the batch size changes its results.
-            self.feeding = replace(self.feeding, most_at_once=max(analysis.binding.batch_size, 1))
+            self.feeding = self.feeding._replace(most_at_once=max(analysis.binding.batch_size, 1))
         self._staged = runner.stage(self.model, weights, taps, edit)
 
     @property

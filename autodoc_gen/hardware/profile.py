@@ -2,16 +2,15 @@
 
 import functools
 import json
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from autodoc_gen.devices.device import Device
 
 FILE = Path(__file__).parent / "profiles.json"
 
 
-@dataclass(frozen=True)
-class AcceleratorProfile:
+class AcceleratorProfile(NamedTuple):
     """Each has a physical meaning. The defaults are where a fit starts from, and what it is pulled back to."""
 
     call_us: float = 40
@@ -64,8 +63,7 @@ class AcceleratorProfile:
     range_above: float = 2.0
 
 
-@dataclass(frozen=True)
-class CpuProfile:
+class CpuProfile(NamedTuple):
     """The same for ONNX Runtime on a CPU. Clocks are those of one core with AVX2."""
 
     call_us: float = 8

@@ -4,7 +4,6 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
@@ -56,8 +55,7 @@ class _Bound(NamedTuple):
     blocks: list[Block]
 
 
-@dataclass(frozen=True)
-class Workload:
+class Workload(NamedTuple):
     """All that an estimate needs to know of a model."""
 
     fused: Calls
@@ -97,7 +95,7 @@ class Workload:
 
         call, prompt, step = self.fused
         fused = Calls(widened(call), prompt and widened(prompt), step and widened(step))
-        return replace(self, fused=fused, doubled=doubled)
+        return self._replace(fused=fused, doubled=doubled)
 
     @property
     def memory_complete(self) -> bool:

@@ -6,7 +6,6 @@ A whole weight as float32 takes twice the memory of a stored float16 one, and ei
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -53,7 +52,7 @@ def _without_leading_reshapes(data: WeightData) -> WeightData:
         values = data.real(data.rows(first, last), first).reshape(-1)
         return values[skipped : skipped + (stop - start) * width].reshape(-1, *shape[1:])
 
-    return replace(data, shape=shape, rows=rows, coding=None, moves=data.moves[len(reshapes) :])
+    return data._replace(shape=shape, rows=rows, coding=None, moves=data.moves[len(reshapes) :])
 
 
 def _along(data: WeightData, axis: int, chosen: Array) -> Array:

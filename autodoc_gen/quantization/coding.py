@@ -1,7 +1,6 @@
 """How codes stand for real numbers: `real = (code - zero point) × scale`."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,8 +12,7 @@ class Undecodable(Exception):
     """Values that cannot be worked out. The message says why, and is shown in their place."""
 
 
-@dataclass(frozen=True)
-class Coding:
+class Coding(NamedTuple):
     """The range of a tensor's codes, with their scales and zero points."""
 
     dtype: str

@@ -1,7 +1,5 @@
 """Works out the values of constants, and the codings that nodes declare with them."""
 
-from dataclasses import replace
-
 import numpy as np
 from onnx import helper
 
@@ -153,7 +151,7 @@ class ConstantValues:
         declared = self.declared(node, Operand(0, 1, 2), codes, node.get("axis", 1), node.get("block_size", 0))
         real_type = node.get("output_dtype") or self.dtype(node.input(1))
         if op.step == "dequantize" and dtypes.bits(real_type) == 16:
-            return replace(declared, rounded_to=dtypes.to_numpy(real_type))
+            return declared._replace(rounded_to=dtypes.to_numpy(real_type))
         return declared
 
     def _qonnx(self, node: Node) -> Coding:
@@ -171,7 +169,7 @@ class ConstantValues:
         else:
             name = f"uint{bits}"
             ends = (0, 2**bits - 1 - unused)
-        return replace(coding_between(name, *ends, scale, zero, broadcast_axis(scale)), shifts_first=True)
+        return coding_between(name, *ends, scale, zero, broadcast_axis(scale))._replace(shifts_first=True)
 
 
 def _read(tensor: Stored) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ BINS = 48
 _MOST_POINTS = 64
 
 
-@dataclass(frozen=True)
-class DecodedLayer:
+class DecodedLayer(NamedTuple):
     """A layer with its record for the report, and what reading its weight showed."""
 
     source: QuantLayer

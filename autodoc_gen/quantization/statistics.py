@@ -1,6 +1,7 @@
 """What one pass over a weight's values shows."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,7 @@ SAMPLE = 1 << 20
 """Values that a histogram is drawn from, at most."""
 
 
-@dataclass(frozen=True)
-class Statistics:
+class Statistics(NamedTuple):
     """The ranges of a weight's real values and of its codes, and the signs of clipping."""
 
     low: float

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +27,7 @@ class Move(NamedTuple):
     order: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
-class WeightData:
+class WeightData(NamedTuple):
     """One weight's values. Rows are read in the layout that its scales refer to, which `moves` lead from."""
 
     shape: tuple[int, ...]
@@ -131,16 +129,16 @@ def _read_converted(constants: ConstantValues, weight: Weight, encoding: Encodin
     declared = constants.converter(encoding.decoder)
     if encoding.clip:
         low, high = constants.bounds(encoding.clip)
-        declared = replace(declared, low=max(declared.low, low), high=min(declared.high, high))
+        declared = declared._replace(low=max(declared.low, low), high=min(declared.high, high))
     if encoding.quantizer is None:
         return _open(constants, encoding, out_axis, declared)
-    encoder = replace(constants.converter(encoding.quantizer), low=declared.low, high=declared.high)
+    encoder = constants.converter(encoding.quantizer)._replace(low=declared.low, high=declared.high)
     floats = _open(constants, encoding, out_axis)
 
     def codes(start: int, stop: int) -> Array:
         return encoder.encode(floats.rows(start, stop), start)
 
-    return replace(floats, rows=codes, coding=declared, unquantized=floats.rows)
+    return floats._replace(rows=codes, coding=declared, unquantized=floats.rows)
 
 
 def _read_cast(constants: ConstantValues, weight: Weight, encoding: Encoding, out_axis: int) -> WeightData:
@@ -149,7 +147,7 @@ def _read_cast(constants: ConstantValues, weight: Weight, encoding: Encoding, ou
     if encoding.spelled:
         scale, zero = _as_scale_and_zero(encoding.spelled, scale, zero)
     data = _open(constants, encoding, out_axis)
-    return replace(data, coding=_broadcast_coding(weight, data.shape, scale, zero))
+    return data._replace(coding=_broadcast_coding(weight, data.shape, scale, zero))
 
 
 def _as_scale_and_zero(spelled: SpelledScale, factor: Array, shift: Array | None) -> tuple[Array, Array | None]:
@@ -201,7 +199,7 @@ def _read_scaled(constants: ConstantValues, weight: Weight, encoding: Encoding, 
         if scale.ndim == 2:
             scale = scale[:, None]
             axis = 2
-    return replace(data, coding=coding(constants.dtype(encoding.codes), scale, zero, axis))
+    return data._replace(coding=coding(constants.dtype(encoding.codes), scale, zero, axis))
 
 
 def _read_looked_up(constants: ConstantValues, weight: Weight, encoding: Encoding, out_axis: int) -> WeightData:
@@ -213,17 +211,17 @@ def _read_looked_up(constants: ConstantValues, weight: Weight, encoding: Encodin
     if table.by_row:
         declared = _broadcast_coding(weight, data.shape, scale, zero)
         if declared.granularity == "channel" and declared.scale is not None and declared.scale.ndim == 1:
-            declared = replace(declared, axis=out_axis)
-        return replace(data, coding=declared)
+            declared = declared._replace(axis=out_axis)
+        return data._replace(coding=declared)
     declared = constants.converter(table.decoder) if table.decoder else _broadcast_coding(weight, (), scale, zero)
     if declared.granularity == "tensor":
-        return replace(data, coding=declared)
+        return data._replace(coding=declared)
     rank = len(constants.binding.fact(weight.node.outputs[0]).shape or ())
     scales_columns = declared.granularity == "channel" and declared.axis in (-1, rank - 1) and not table.moved
     picks_rows = out_axis == 0 and len(data.shape) > 1
     if not (scales_columns and picks_rows):
         raise Undecodable("its rows are dequantized after the look-up, with more than one scale")
-    return replace(data, coding=replace(declared, axis=-1))  # a look-up leaves the columns as they are
+    return data._replace(coding=declared._replace(axis=-1))  # a look-up leaves the columns as they are
 
 
 def _read_unscaled(constants: ConstantValues, weight: Weight, encoding: Encoding, out_axis: int) -> WeightData:

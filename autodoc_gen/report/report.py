@@ -13,7 +13,6 @@ from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.inventory import Assumptions, GraphSummary, Metadata, NodeRow, Port
 from autodoc_gen.report.measurements import Measurement
-from autodoc_gen.report.notebook_card import card_html, card_text
 from autodoc_gen.report.privacy import PublicMessage
 from autodoc_gen.report.quantization import Quantization
 from autodoc_gen.report.record import Document, Record
@@ -64,9 +63,13 @@ class Report(Document):
     """What went wrong without stopping the analysis."""
 
     def _repr_html_(self) -> str:
+        from autodoc_gen.report.notebook_card import card_html  # only a notebook pays for its imports
+
         return card_html(self)
 
     def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        from autodoc_gen.report.notebook_card import card_text
+
         printer.text(card_text(self))
 
     @classmethod

@@ -1,7 +1,6 @@
 """What a rule is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
@@ -17,8 +16,7 @@ from autodoc_gen.quantization.describe import DecodedLayer
 from autodoc_gen.report.structure import Severity
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(NamedTuple):
     """A model with all that the earlier stages have found out about it."""
 
     view: View

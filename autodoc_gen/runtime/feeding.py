@@ -1,7 +1,7 @@
 """Cuts samples into the calls that a model takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _MOST_AT_ONCE = 64
 _CALL_ELEMENTS = 1 << 20
 
 
-@dataclass(frozen=True)
-class Feeding:
+class Feeding(NamedTuple):
     """How one model takes the samples."""
 
     arrays: dict[str, Array]

@@ -21,7 +21,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import click, onnx, pydantic
 pydantic.create_model("Empty")
 onnx.defs.has("Conv")
-gc.freeze()
+os._exit(0)
 """
 """What every `inspect` pays before it runs a line of this package."""
 _REPEATS = 9

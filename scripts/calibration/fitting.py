@@ -1,7 +1,6 @@
 """Fits a cost profile to measurements, and fits it again without each group of them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
 
 import numpy as np
 from calibration.rows import Row
@@ -41,7 +40,7 @@ class Fit:
         self._rows = rows
         self._prior = prior
         self._weights = np.array(weights or [1] * len(rows))
-        self._free = [name for name in asdict(prior) if name not in fixed and not name.startswith("range")]
+        self._free = [name for name in prior._fields if name not in fixed and not name.startswith("range")]
         self._centre = self._logs(prior)
         bounds = [_BOUNDS.get(name, (1e-3, 1 if name.endswith("efficiency") else 1e6)) for name in self._free]
         self._bounds = np.log(bounds).T
@@ -58,7 +57,7 @@ class Fit:
         return np.log([getattr(profile, name) for name in self._free])
 
     def _profile(self, logs: np.ndarray) -> CostProfile:
-        return replace(self._prior, **dict(zip(self._free, np.exp(logs).tolist(), strict=True)))
+        return self._prior._replace(**dict(zip(self._free, np.exp(logs).tolist(), strict=True)))
 
     def _residuals(self, missed: np.ndarray, logs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.concatenate([weights * _robust(missed), PULL * (logs - self._centre)])
@@ -86,4 +85,4 @@ def with_range(profile: CostProfile, unseen: np.ndarray) -> CostProfile:
     """The range that holds nine in ten of the left-out rows, and is never so narrow as to pretend."""
     above, below = np.maximum(np.exp(np.quantile(unseen, [0.05, 0.95]) * [-1, 1]), 1.5)
     squeeze = min((WIDEST_RANGE / (above * below)) ** 0.5, 1)
-    return replace(profile, range_below=below * squeeze, range_above=above * squeeze)
+    return profile._replace(range_below=below * squeeze, range_above=above * squeeze)

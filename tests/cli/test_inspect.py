@@ -35,6 +35,23 @@ def test_it_runs_as_a_module(model):
     assert (result.returncode, result.stderr) == (0, b"")
 
 
+@pytest.mark.parametrize(("body", "status"), [("pass", 0), ("click.get_current_context().exit(1)", 1), ("1 / 0", 2)])
+def test_the_quick_exit_keeps_the_status_the_output_and_the_exit_handlers(body, status, monkeypatch):
+    script = f"""
+import atexit, click
+from autodoc_gen.cli.main import cli, main
+@cli.command()
+def trial():
+    print("buffered")
+    atexit.register(print, "cleaned up")
+    {body}
+main()
+"""
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    result = subprocess.run([sys.executable, "-c", script, "trial"], capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stdout) == (status, "buffered\ncleaned up\n")
+
+
 def test_the_json_has_the_published_keys(report):
     data = report()
     assert (data["schema_version"], data["architecture_type"]) == (1, "mlp")

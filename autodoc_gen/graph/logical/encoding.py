@@ -3,8 +3,7 @@
 This only names values and nodes. `quantization.weight_data` reads the numbers, with one reader for each form.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.flow import Flow, Origin
@@ -28,8 +27,7 @@ StoredForm = Literal["float", "converter", "cast", "packed", "rescaled", "operan
 """
 
 
-@dataclass(frozen=True)
-class Encoding:
+class Encoding(NamedTuple):
     """How one weight is stored. A name is empty where there is no such value."""
 
     form: StoredForm

@@ -4,7 +4,6 @@ The scale may be a DequantizeLinear's, the next quantized operator's, or a facto
 itself looked up by the same indices.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from autodoc_gen.graph import dtypes, ops
@@ -15,8 +14,7 @@ from autodoc_gen.graph.model import Node
 _MOST_STEPS = 8
 
 
-@dataclass(frozen=True)
-class TableScale:
+class TableScale(NamedTuple):
     """How the rows of one look-up become real numbers."""
 
     scale: str

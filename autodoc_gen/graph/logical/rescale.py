@@ -5,7 +5,6 @@ MatMulInteger and ConvInteger have no scale inputs. Their result is cast to floa
 is added to the integer sums, with the nodes that quantize it at run time.
 """
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autodoc_gen.graph import ops
@@ -25,8 +24,7 @@ class IntegerBias(NamedTuple):
     at: int
 
 
-@dataclass(frozen=True)
-class Rescale:
+class Rescale(NamedTuple):
     """The nodes that turn an integer operator's sums into real numbers."""
 
     nodes: tuple[Node, ...]
@@ -92,7 +90,7 @@ def _with_bias(flow: Flow, rescale: Rescale, add: Node, addend: str) -> Rescale 
             return None
         quantizing.append(source)
         reads += [(source, at) for at, name in enumerate(source.inputs) if name and at not in op.settings_of(source)]
-    return replace(rescale, nodes=(*rescale.nodes, *quantizing), bias=bias) if bias else None
+    return rescale._replace(nodes=(*rescale.nodes, *quantizing), bias=bias) if bias else None
 
 
 def _is_stored_array(flow: Flow, value: str) -> bool:

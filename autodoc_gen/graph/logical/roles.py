@@ -1,7 +1,7 @@
 """Decides which stored tensors are parameters, by following each to the nodes that use it."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from autodoc_gen.graph import dtypes, ops
@@ -16,8 +16,7 @@ from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.stored import Stored
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """A stored tensor that the network has learnt."""
 
     owner: Node
@@ -56,7 +55,7 @@ def find_roles(flow: Flow, rescales: dict[Node, Rescale], tables: dict[Node, Tab
         if name in spelled_from:
             start = start._replace(value=spelled_from[name], real=True)
         if parameter := _follow(flow, start, tensor, passed_over):
-            roles.parameters[tensor] = replace(parameter, fixed=is_constant_table(flow, name, learnt_values))
+            roles.parameters[tensor] = parameter._replace(fixed=is_constant_table(flow, name, learnt_values))
 
     codings = [name for each in scalings for name in (each.scale, each.zero)]
     codings += [rescale.weight_scale for rescale in rescales.values()]

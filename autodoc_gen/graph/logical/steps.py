@@ -5,7 +5,7 @@ dequantize and fake-quantize. A scale that is spelled out is several nodes. Pack
 operator undoes it, as `Op.packing` describes.
 """
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from autodoc_gen.graph import dtypes, limits, ops
 from autodoc_gen.graph.flow import Flow, Origin
@@ -16,8 +16,7 @@ _ALWAYS_FLOAT = ("convolution", "matrix", "attention", "recurrent", "normalizati
 _LONGEST_CHAIN = 8
 
 
-@dataclass(frozen=True)
-class SpelledScale:
+class SpelledScale(NamedTuple):
     """`(Cast(codes) - zero point) × scale`, written out in place of a DequantizeLinear."""
 
     nodes: tuple[Node, ...]
@@ -80,7 +79,7 @@ def _scale_and_minimum(flow: Flow, add: Node) -> SpelledScale | None:
         addend = add.input(1 - product_at)
         scale, minimum = (flow.model.stored.get(name) for name in (scaled.scale, addend))
         if scale and minimum and scale.shape == minimum.shape:
-            return replace(scaled, nodes=(*scaled.nodes, add), zero=addend, adds_minimum=True)
+            return scaled._replace(nodes=(*scaled.nodes, add), zero=addend, adds_minimum=True)
     return None
 
 

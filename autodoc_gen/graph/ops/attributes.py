@@ -1,7 +1,7 @@
 """How an entry declares the attributes that are read from its nodes, and the check of a node against that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from onnx import AttributeProto
 
@@ -9,8 +9,7 @@ from autodoc_gen.errors import AutodocError
 from autodoc_gen.graph.model import Node
 
 
-@dataclass(frozen=True, slots=True)
-class Attribute:
+class Attribute(NamedTuple):
     """What an attribute must be for the rules that read it."""
 
     kind: str
@@ -38,7 +37,7 @@ _ALSO_ACCEPTED = {"float": "int", "floats": "ints"}
 
 def required(attribute: Attribute) -> Attribute:
     """The same declaration, for an attribute that has no default."""
-    return replace(attribute, required=True)
+    return attribute._replace(required=True)
 
 
 def check(node: Node, declared: Mapping[str, Attribute]) -> None:

@@ -55,8 +55,7 @@ AxisUse = Literal["batch", "channels", "spatial", "frames", "sequence", "samples
 """What an operator takes an axis for. `samples` are those of a waveform."""
 
 
-@dataclass(frozen=True, slots=True)
-class Packing:
+class Packing(NamedTuple):
     """How an operator holds several codes in each byte of a weight."""
 
     layout: Literal["n_bits", "bnb4", "table", "experts", "opaque"]

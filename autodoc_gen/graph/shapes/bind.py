@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from autodoc_gen.errors import AutodocError, some
 from autodoc_gen.graph import dtypes, limits, ops
@@ -25,8 +25,7 @@ _MOST_GUESSES = 24
 _UNKNOWN = Fact()
 
 
-@dataclass(frozen=True)
-class Binding:
+class Binding(NamedTuple):
     """A model at one set of input shapes: the facts of its values, and the work of its nodes."""
 
     choice: Choice

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import NamedTuple
 
 from autodoc_gen.errors import AutodocError, did_you_mean, some
 from autodoc_gen.graph.dtypes import Array
@@ -34,8 +35,7 @@ class Request:
         return {name: array.shape for name, array in self.example.items()} | dict(self.input_shapes)
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """A size for every open axis of the inputs."""
 
     sizes: dict[Axis, int]
