@@ -18,12 +18,15 @@ _FIGURE_WIDTH = 52
 _LINE_KINDS = {"plain": 0, "dashed": 1, "skip": 2}
 _NARROW = frozenset("iIjlft.,:;'·()[]/ ")
 _WIDE = frozenset("mwMW…")
+_LONGEST_FACTS = 56
 
 
 def box_texts(box: Box) -> tuple[str, str]:
     """Its label, and the line below that."""
     facts = " · ".join(filter(None, (box.caption, " to ".join(map(units.shape, box.shapes)))))
-    return shorten(printable(box.label), 40), shorten(printable(facts), 56)
+    if len(facts) > _LONGEST_FACTS:
+        facts = box.caption or facts  # rather no shapes than a caption cut in the middle
+    return shorten(printable(box.label), 40), shorten(printable(facts), _LONGEST_FACTS)
 
 
 def box_width(box: Box) -> int:

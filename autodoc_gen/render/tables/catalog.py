@@ -93,11 +93,12 @@ def _row(name: Cell, entry: CatalogEntry, files: Sequence[CatalogModel], devices
 
     macs = total(files, "macs", "complete")
     latencies = [_latency(files, device) for device in devices]
+    precision = precision_name(first.precision) if first.precision else ""
     cells |= {
         "Quality": metric_cell(first.metrics),
         "Parameters": total_cell(total(files, "params", "params_complete")),
         "MACs": macs_cell(files),
-        "Size": replace(total_cell(total(files, "size_bytes"), units.size), note=precision_name(first.precision)),
+        "Size": replace(total_cell(total(files, "size_bytes"), units.size), note=precision),
         "Measured": _measured_cell(files),
         "Estimate": Cell(latencies[0])
         if isinstance(latencies[0], str)

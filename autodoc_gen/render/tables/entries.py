@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from autodoc_gen.errors import some
 from autodoc_gen.render.markup.table import Cell, Table, code, number, table
+from autodoc_gen.render.markup.text import shorten
 from autodoc_gen.report import units
 from autodoc_gen.report.calling import Download
 from autodoc_gen.report.catalog import CatalogModel
@@ -191,13 +192,18 @@ def change_sentences(change: VersionChange) -> list[str]:
     for domain, (before, after) in change.opset_changes.items():
         found.append(f"The opset of {domain} went from {before or 'none'} to {after or 'none'}.")
     if change.added_layers:
-        found.append(f"New layers: {some(change.added_layers, _MOST_NAMES)}.")
+        found.append(f"New layers: {_some_layers(change.added_layers)}.")
     if change.removed_layers:
-        found.append(f"Layers gone: {some(change.removed_layers, _MOST_NAMES)}.")
+        found.append(f"Layers gone: {_some_layers(change.removed_layers)}.")
     if change.changed_layers:
         count = units.plural(len(change.changed_layers), "layer")
-        found.append(f"{count} changed: {some(change.changed_layers, _MOST_NAMES)}.")
+        found.append(f"{count} changed: {_some_layers(change.changed_layers)}.")
     if change.operator_changes:
         counts = (f"{name} {before} → {after}" for name, (before, after) in change.operator_changes.items())
         found.append(f"Operators: {some(counts)}.")
     return found or ["Its layers and weights are the same."]
+
+
+def _some_layers(names: list[str]) -> str:
+    """Converters join the names of all that they fused into a layer, which can fill a screen."""
+    return some((shorten(name, 48) for name in names), _MOST_NAMES)
