@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from calibration.cpu import time_cpu
 from calibration.fitting import Fit, errors, ratio_errors, with_range
-from calibration.rows import Graphs, Row, local_rows, published_rows, token_rows
+from calibration.rows import Graphs, Row, fitted_cpu_rows, published_rows, token_rows, vnni_rows
 from regions import DOCS, fill
 
 from autodoc_gen.devices.classes import DEVICE_CLASSES
@@ -68,7 +68,7 @@ def fit_gpus(graphs: Graphs) -> Result:
 
 
 def fit_cpus(graphs: Graphs) -> Result:
-    here = local_rows(graphs)
+    here = fitted_cpu_rows(graphs)
     published = published_rows("cpu_published.csv", graphs)
     rows = here + published
     split = len(here)
@@ -77,16 +77,21 @@ def fit_cpus(graphs: Graphs) -> Result:
     by_architecture = fit.left_out(lambda row: row.architecture)[:split]
     profile = with_range(fit.whole, by_device)
     fitted = errors(rows, profile)
+    vnni = vnni_rows(graphs)
+    on_vnni = errors(vnni, profile)
     groups = {
         "CPUs of others, fitted": fitted[split:],
         "CPUs of others, each device left out": by_device,
-        "This CPU, fitted": fitted[:split],
-        "This CPU, each architecture left out": by_architecture,
+        "AVX2 CPU, fitted": fitted[:split],
+        "AVX2 CPU, each architecture left out": by_architecture,
+        "VNNI CPU, not fitted": on_vnni,
     }
     lines = [line(label, missed, profile.range_below, profile.range_above) for label, missed in groups.items()]
-    lines.append(
-        line("Quantized over float, each architecture left out", ratio_errors(here, by_architecture), 1.5, 1.5)
-    )
+    ratios = {
+        "Quantized over float on AVX2, each architecture left out": ratio_errors(here, by_architecture),
+        "Quantized over float with VNNI, not fitted": ratio_errors(vnni, on_vnni),
+    }
+    lines += [line(label, missed, 1.5, 1.5) for label, missed in ratios.items()]
     for row, missed in zip(rows, fitted, strict=True):
         if abs(missed) > np.log(1.6):
             print(f"{row.label} on {row.device.id}: {np.exp(missed):.2f} times the {row.milliseconds} ms measured")

@@ -65,17 +65,21 @@ class Device(Strict):
     overhead: Bytes | None = None
     """The memory that the runtime takes. By default, its class's."""
     launch_us: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
-    """The fixed cost of each kernel on a GPU, NPU or microcontroller. By default, its class's."""
+    """The fixed cost of each kernel in µs, on a GPU, NPU or microcontroller. By default, its class's."""
     bandwidth_gbs: Amount | None = None
     """Of the memory, in GB/s. An NPU or a microcontroller may leave it out."""
     fp32_tflops: Amount | None = None
     """Peaks are dense, with a multiply-add as two operations. Give at least one, and leave out what it lacks."""
     tf32_tflops: Amount | None = None
+    """On tensor cores."""
     fp16_tflops: Amount | None = None
+    """With sums in fp32."""
     fp16_acc16_tflops: Amount | None = None
     """Where accumulating in fp16 is faster."""
     bf16_tflops: Amount | None = None
+    """On tensor cores."""
     fp8_tflops: Amount | None = None
+    """On tensor cores."""
     int8_tops: Amount | None = None
     """On a CPU, twice the fp32 peak by default. With VNNI or Arm's dot product, give four times."""
     sm_count: Amount | None = None
@@ -83,9 +87,11 @@ class Device(Strict):
     simd: Literal["avx2", "avx512", "neon"] = "avx2"
     """A CPU's vector instructions."""
     boost_mhz: Amount = 1500
+    """The clock that the peaks are reached at, in MHz."""
     l2_mb: Amount = 4
+    """The last level of cache, in MB."""
     tdp_w: Amount | None = None
-    """Without it, power is no limit."""
+    """The power limit in watts. Without it, power is no limit."""
 
     @model_validator(mode="before")
     @classmethod
@@ -135,9 +141,9 @@ class Device(Strict):
         return self.simd != "neon"
 
     @property
-    def has_int8_dot(self) -> bool:
-        """Whether this CPU multiplies and adds bytes in one instruction, as with VNNI."""
-        return (self.peak("int8") or 0) > 3 * self.plain_peak
+    def has_unsigned_dot(self) -> bool:
+        """Whether this CPU multiplies and adds two unsigned bytes in one instruction. VNNI needs one to be signed."""
+        return self.simd == "neon" and (self.peak("int8") or 0) > 3 * self.plain_peak
 
     def with_threads(self, threads: int | None) -> Self:
         """A CPU of which only so many cores are used. Threads beyond its cores add nothing."""

@@ -10,6 +10,8 @@ from autodoc_gen.hardware.profile import CpuProfile
 
 _REFERENCE_FLOPS_PER_CLOCK = 32
 """Of a core with AVX2."""
+_WIDENED_GAIN = 2
+"""A vector holds twice as many 16-bit integers as floats."""
 
 
 class CpuCost:
@@ -78,14 +80,14 @@ class CpuCost:
         is_blocked = self.method == "blocked"
         is_unpacked = self.method == "unpacked_integer"
         # Without a dot product for them, two unsigned factors must be widened first.
-        is_widened = self.kernels.unsigned_weights & self.is_own & (not self.device.has_int8_dot)
+        is_widened = self.kernels.unsigned_weights & self.is_own & (not self.device.has_unsigned_dot)
         cases = [
             (self.depthwise & is_blocked, profile.blocked_depthwise_efficiency),
             (self.depthwise & is_unpacked, profile.unpacked_depthwise_efficiency),
             (self.depthwise & self.in_integers, profile.integer_depthwise_efficiency),
             (self.depthwise, profile.depthwise_efficiency),
             (is_blocked, profile.blocked_efficiency),
-            (self.in_integers & is_widened, profile.unsigned_efficiency * gain),
+            (self.in_integers & is_widened, profile.unsigned_efficiency * min(gain, _WIDENED_GAIN)),
             (self.in_integers, profile.integer_efficiency * gain),
             (self.method == "packed_integer", profile.packed_integer_efficiency * gain),
             (self.convolution, profile.convolution_efficiency),

@@ -12,6 +12,7 @@ from calibration.forms import make_form
 
 from autodoc_gen.config.options import Options
 from autodoc_gen.config.precision import Precision
+from autodoc_gen.devices.cpus import cpu
 from autodoc_gen.devices.device import Device
 from autodoc_gen.devices.table import built_in
 from autodoc_gen.evaluation.simulation.random_input import random_call
@@ -93,13 +94,24 @@ def published_rows(name: str, graphs: Graphs) -> list[Row]:
     return rows
 
 
-def local_rows(graphs: Graphs) -> list[Row]:
-    """Those of `time_cpu`. The generic CPU has the figures of the machine that they were measured on."""
+def fitted_cpu_rows(graphs: Graphs) -> list[Row]:
+    """The generic CPU has the figures of the machine that these were measured on."""
+    return _timed_rows("cpu_here.csv", built_in()["cpu"], graphs)
+
+
+def vnni_rows(graphs: Graphs) -> list[Row]:
+    """The median of three runs on another machine, described as `--hardware auto` does it there."""
+    machine = cpu("AMD EPYC", cores=2, mhz=3000, simd="avx512", has_int8_dot=True, memory_gb=24)
+    return _timed_rows("cpu_vnni.csv", machine, graphs)
+
+
+def _timed_rows(table: str, machine: Device, graphs: Graphs) -> list[Row]:
+    """Those that `time_cpu` wrote."""
     rows: list[Row] = []
     floats = {}
-    for line in _lines("cpu_here.csv"):
+    for line in _lines(table):
         name, form, shape, threads = (line[key] for key in ("model", "form", "input_shape", "threads"))
-        device = built_in()["cpu"].with_threads(int(threads))
+        device = machine.with_threads(int(threads))
         kernels = analysis(graphs.runnable(name, form, shape), shape).workload.on(device).call
         base = floats.setdefault((name, shape, threads), len(rows))
         label = f"{name} {shape} {form} on {threads}"

@@ -62,6 +62,21 @@ def test_dynamic_quantization_helps_matrices_and_harms_depthwise_convolutions(tm
     assert latency(stored_as("dynamic", mlp(2048, 2048), tmp_path)) < 0.7 * latency(mlp(2048, 2048))
 
 
+def test_vnni_speeds_up_int8_weights_but_not_uint8_ones_as_arms_dot_product_does(tmp_path):
+    onnx.save(mlp(1024, 1024), tmp_path / "float.onnx")
+
+    def gain(weight_type, simd):
+        quantization.quantize_dynamic(tmp_path / "float.onnx", tmp_path / "q.onnx", weight_type=weight_type)
+        plain = {"family": "cpu", "simd": simd, "memory_gb": 8, "bandwidth_gbs": 40, "fp32_tflops": 0.2}
+        devices = {"plain": plain, "dot": plain | {"int8_tops": 0.8}}
+        without, with_dot = (latency(tmp_path / "q.onnx", name, devices=devices, batch_size=256) for name in devices)
+        return without / with_dot
+
+    assert gain(quantization.QuantType.QInt8, "avx2") > 1.5
+    assert gain(quantization.QuantType.QUInt8, "avx2") == pytest.approx(1)
+    assert gain(quantization.QuantType.QUInt8, "neon") > 1.5
+
+
 def test_threads_help_less_and_less_and_only_a_cpu():
     model = mlp(1024, 1024)
     one, four, sixteen, more = (latency(model, "ryzen-7950x", threads=n, batch_size=256) for n in (1, 4, 16, 32))
