@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.config.options import Options
-from autodoc_gen.errors import did_you_mean
+from autodoc_gen.config.ports import unknown_port_notices
 from autodoc_gen.graph import dtypes, ops
 from autodoc_gen.graph.logical.layers import Layer
 from autodoc_gen.graph.logical.view import View
@@ -62,10 +62,7 @@ class OutputReader:
     def notices(self) -> Iterator[str]:
         """Where the sidecar's `ports` or `class_names` do not fit the model."""
         graph = self._view.model.graph
-        ports = [*graph.inputs, *graph.outputs]
-        for name in self._options.ports:
-            if name not in ports:
-                yield f"ports: the model has no input or output '{name}'.{did_you_mean(name, ports)}"
+        yield from unknown_port_notices(self._options.ports, [*graph.inputs, *graph.outputs])
         names = self._options.class_names
         widths = [each.width for each in self.meanings(True) if each.has_scores and each.width] if names else []
         # One score can stand for two classes.

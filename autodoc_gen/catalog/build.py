@@ -13,7 +13,7 @@ from autodoc_gen.catalog.cache import Cache, folder_digest, stamp
 from autodoc_gen.catalog.cached_work import STILL_COPYING, CachedWork
 from autodoc_gen.catalog.describing import Describer
 from autodoc_gen.catalog.discover import Found, discover
-from autodoc_gen.catalog.embeds import Embedded, read_embed
+from autodoc_gen.catalog.embeds import EmbeddedSection, read_embed
 from autodoc_gen.catalog.entries import Entry, find_entries
 from autodoc_gen.catalog.entry_pages import placed_listings, version_steps
 from autodoc_gen.catalog.rows import entry_row, model_rows
@@ -29,6 +29,7 @@ from autodoc_gen.catalog.stages import (
     Group,
     Measured,
     Pages,
+    Ready,
     Rendered,
     TrialData,
 )
@@ -36,6 +37,7 @@ from autodoc_gen.catalog.variants import Member, find_bases
 from autodoc_gen.catalog.workers import Pool
 from autodoc_gen.config.options import Options
 from autodoc_gen.config.overrides import model_options
+from autodoc_gen.config.ports import kinds_alone
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.devices.table import all_devices, check_devices, find_device, shown_devices
 from autodoc_gen.errors import AutodocError
@@ -61,7 +63,7 @@ class Catalog:
     """By path within the site."""
     errors: list[str]
     """One for each model that got an error page."""
-    embeds: dict[str, Embedded] = field(default_factory=dict)
+    embeds: dict[str, EmbeddedSection] = field(default_factory=dict)
     """By the words that ask for each."""
 
 
@@ -111,17 +113,16 @@ class _Build:
         listings = {listing.path: listing for entry in entries for listing in placed_listings(entry, changes)}
         comparisons = self.pool.map(self._compare, groups)
         summaries = self._summarise(member for group in groups for member in group.members)
-        to_render = [
-            (replace(member, listing=listings[member.listing.path]), compared, summaries.get(member.listing.path))
-            for compared in comparisons
-            for member in compared.group.members
-        ]
-        rendered = self.pool.map(lambda each: self._render(*each), to_render)
+        ready = {}
+        for compared in comparisons:
+            for member in compared.group.members:
+                path = member.listing.path
+                ready[path] = Ready(replace(member, listing=listings[path]), compared, summaries.get(path))
+        rendered = self.pool.map(self._render, list(ready.values()))
 
         outcomes = {outcome.listing.path: outcome for outcome in [*unreadable, *without_base, *rendered]}
         catalog = self._assemble(entries, outcomes, base_of)
-        by_path = {each[0].listing.path: each for each in to_render}
-        sections = self.pool.map(lambda words: self._embed(words, by_path, outcomes.keys()), embeds)
+        sections = self.pool.map(lambda words: self._embed(words, ready, outcomes.keys()), embeds)
         catalog.embeds.update(zip(embeds, sections, strict=True))
         self.cache.finish()
         if self.cache.problem:
@@ -140,6 +141,7 @@ class _Build:
         file = found.file
         try:
             options = model_options(self.settings, listing.sidecar, file)
+            options = options.model_copy(update={"ports": kinds_alone(options.ports)})  # the describer has the rest
             options = hub.with_encoders_fetched(options)
             if listing.sidecar.source and not os.path.lexists(file):
                 file = hub.fetch(listing.sidecar.source, self._hub_external_files)
@@ -253,30 +255,28 @@ class _Build:
             log.info("%s", printable(notice))
         return summaries
 
-    def _render_job(
-        self, model: Measured, compared: Compared, summary: LlmSummary | None
-    ) -> tuple[str, jobs.RenderModel]:
+    def _render_job(self, ready: Ready) -> tuple[str, jobs.RenderModel]:
+        model = ready.model
         drawn_key, drawn = self.work.result(self.cache.key("artwork", model.key), Drawn, jobs.DrawModel(model))
         listing = model.listing.model_dump(mode="json")
-        key = self.cache.key("pages", drawn_key, compared.key, summary, listing, self.appearance)
-        return key, jobs.RenderModel(model, drawn, compared.comparison, summary, self.site)
+        key = self.cache.key("pages", drawn_key, ready.compared.key, ready.summary, listing, self.appearance)
+        return key, jobs.RenderModel(model, drawn, ready.compared.comparison, ready.summary, self.site)
 
-    def _embed(
-        self, words: str, readable: dict[str, tuple[Measured, Compared, LlmSummary | None]], paths: Collection[str]
-    ) -> Embedded:
+    def _embed(self, words: str, readable: dict[str, Ready], paths: Collection[str]) -> EmbeddedSection:
         try:
             path, section = read_embed(words, paths, self.settings.models_dir.name)
             if path not in readable:
-                return Embedded(problem=f"{path} cannot be read, so nothing of it is embedded.")
-            key, job = self._render_job(*readable[path])
+                return EmbeddedSection(problem=f"{path} cannot be read, so nothing of it is embedded.")
+            key, job = self._render_job(readable[path])
             _, pages = self.work.result(self.cache.key(key, section), Pages, jobs.RenderSection(job, section))
         except AutodocError as error:
-            return Embedded(problem=str(error))
-        return Embedded(pages.files[section])
+            return EmbeddedSection(problem=str(error))
+        return EmbeddedSection(pages.files[section])
 
-    def _render(self, model: Measured, compared: Compared, summary: LlmSummary | None) -> Rendered | Failed:
+    def _render(self, ready: Ready) -> Rendered | Failed:
+        model = ready.model
         try:
-            key, job = self._render_job(model, compared, summary)
+            key, job = self._render_job(ready)
             _, pages = self.work.result(key, Pages, job)
         except AutodocError as error:
             return self._failed(model.listing, model.file, error)

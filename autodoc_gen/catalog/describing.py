@@ -13,6 +13,7 @@ from autodoc_gen.catalog.downloads import downloads_of, model_link
 from autodoc_gen.catalog.entries import Entry
 from autodoc_gen.catalog.stages import Analysed
 from autodoc_gen.config.layouts import is_named_by_folder, place_of
+from autodoc_gen.config.ports import unknown_port_notices
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar
 from autodoc_gen.config.written.effective import effective
@@ -21,6 +22,7 @@ from autodoc_gen.config.written.folders import folders_to_home, read_folder
 from autodoc_gen.render.markup.text import printable
 from autodoc_gen.render.site import Listing
 from autodoc_gen.report.calling import Download
+from autodoc_gen.report.privacy import redact_message
 from autodoc_gen.system.log import log
 
 
@@ -68,6 +70,8 @@ class Describer:
         own = _with_class_names(model) if model else listing.sidecar
         calling = model.findings.calling if model else None
         sidecar, background = effective(own, _with_class_names(base) if base else None, relatives, written, calling)
+        if model:
+            background = background.model_copy(update={"notices": (*background.notices, *_port_notices(model))})
         downloads = self._downloads(model) if model else ()
         samples = self._cache.digest(model.options.samples) if model and model.options.samples else None
         known = {"sidecar": sidecar, "background": background, "downloads": downloads, "samples_sha256": samples}
@@ -105,3 +109,11 @@ class Describer:
 def _with_class_names(model: Analysed) -> Sidecar:
     """The names themselves, where the sidecar names a file of them."""
     return model.listing.sidecar.model_copy(update={"class_names": model.options.class_names})
+
+
+def _port_notices(model: Analysed) -> list[str]:
+    """Of the ports that the sidecar only describes. The analysis has checked those that it gives a kind."""
+    interface = model.findings.interface
+    described = [name for name, note in model.listing.sidecar.ports.items() if not note.kind]
+    ports = [port.name for port in (*interface.inputs, *interface.outputs)]
+    return [redact_message(notice) for notice in unknown_port_notices(described, ports)]

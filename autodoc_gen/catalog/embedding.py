@@ -6,14 +6,14 @@ from urllib.parse import quote
 from mkdocs.plugins import BasePlugin
 from mkdocs.utils import get_relative_url
 
-from autodoc_gen.catalog.embeds import Embedded, with_embeds
+from autodoc_gen.catalog.embeds import EmbeddedSection, with_embeds
 from autodoc_gen.system.log import log
 
 
 class EmbedSections(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
     """`folder` is the catalog's. Its own pages are left alone, since they hold text from strangers."""
 
-    def __init__(self, embeds: dict[str, Embedded], folder: str, generated: set[str]) -> None:
+    def __init__(self, embeds: dict[str, EmbeddedSection], folder: str, generated: set[str]) -> None:
         self._embeds = embeds
         self._folder = folder
         self._generated = generated

@@ -17,7 +17,7 @@ _CODE_OR_EMBED = re.compile(
 )
 
 
-class Embedded(NamedTuple):
+class EmbeddedSection(NamedTuple):
     """A section's text, or why there is none."""
 
     text: str = ""
@@ -46,13 +46,15 @@ def read_embed(words: str, paths: Collection[str], models_folder: str) -> tuple[
     raise AutodocError(f"there is no model '{given}'.{hint}")
 
 
-def with_embeds(markdown: str, embeds: Mapping[str, Embedded], to_catalog: str, warn: Callable[[str], None]) -> str:
+def with_embeds(
+    markdown: str, embeds: Mapping[str, EmbeddedSection], to_catalog: str, warn: Callable[[str], None]
+) -> str:
     """A page with its sections in place. `to_catalog` is the way from the page's address, such as `../models/`."""
 
     def filled(found: re.Match[str]) -> str:
         if found["fence"]:
             return found[0]
-        embedded = embeds.get(found["words"], Embedded(problem="only a page in docs_dir can embed a section."))
+        embedded = embeds.get(found["words"], EmbeddedSection(problem="only a page in docs_dir can embed a section."))
         if embedded.problem:
             warn(embedded.problem)
         return textwrap.indent(f"\n{embedded.text.replace(CATALOG_ROOT, to_catalog)}\n", found["indent"])

@@ -1,7 +1,7 @@
 """What each stage of a build gives the next. None of it changes once it is made.
 
 discover → `Found` → analyse → `Analysed` → measure → `Measured` → group → `Group`
-→ compare → `Compared` → draw → `Drawn` → render → `Rendered`
+→ compare → `Compared` → describe → `Ready` → draw → `Drawn` → render → `Rendered`
 
 Groups are also gathered into entries, each of which gets a row of the catalog and, with several files, a page.
 
@@ -22,6 +22,7 @@ from autodoc_gen.report.entries import Interface
 from autodoc_gen.report.evaluation import Evaluation
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.record import Record
+from autodoc_gen.report.report import LlmSummary
 from autodoc_gen.report.simulation import Lab
 
 
@@ -66,13 +67,13 @@ class TrialData(Record):
 
 
 class ComparisonData(Record):
-    """A `VariantGroup` as JSON, likewise."""
+    """A `VariantGroup` as JSON, which a warm build never has to parse."""
 
     variant_group: str
 
 
 class Drawn(Record):
-    """An `Artwork` as JSON, likewise."""
+    """An `Artwork` as JSON, which a warm build never has to parse."""
 
     artwork: str
 
@@ -150,6 +151,15 @@ class Compared:
 
 
 @dataclass(frozen=True)
+class Ready:
+    """A model with all that its pages show."""
+
+    model: Measured
+    compared: Compared
+    summary: LlmSummary | None
+
+
+@dataclass(frozen=True)
 class Rendered:
     """A model with its pages."""
 
@@ -158,5 +168,5 @@ class Rendered:
 
     @property
     def listing(self) -> Listing:
-        """As a failed model has one too."""
+        """The model's own, under the name that a `Failed` has for it."""
         return self.model.listing

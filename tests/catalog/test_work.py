@@ -63,6 +63,7 @@ def test_editing_text_analyses_and_draws_nothing(project, work):
     edits = {
         "a.md": "Some prose.",
         "a.yml": "{samples: s.npz, description: Sorts things., owner: Ada, license: MIT, tags: [small]}",
+        "b.yml": "ports: {x: Four lengths.}",
     }
     for name, text in edits.items():
         work.clear()
@@ -71,9 +72,16 @@ def test_editing_text_analyses_and_draws_nothing(project, work):
         assert "RenderModel" in work and set(work) <= {"RenderModel", "RenderEntry", "RenderCatalog"}
     assert "Some prose." in catalog.files["models/a/index.md"]
     assert "Sorts things." in catalog.files["models/a/index.md"]
+    assert "Four lengths." in catalog.files["models/b/index.md"]
 
     project.configure(cache_dir="empty")
     assert project.generate() == catalog
+
+
+@pytest.mark.parametrize("note", ["Four lengths.", "{kind: other}"])
+def test_a_card_says_once_that_a_port_is_misspelt(project, note):
+    project.write("models/b.yml", f"ports: {{xx: {note}}}")
+    assert project.generate().files["models/b/index.md"].count("the model has no input or output") == 1
 
 
 def test_a_new_title_redraws_only_the_charts_that_name_it(project, work):
