@@ -23,6 +23,15 @@ def some(names: Iterable[str], most: int = 8) -> str:
     return shown or "none"
 
 
+def shorten(text: str, most: int) -> str:
+    """At most `most` characters. Names differ at their ends, so the middle goes."""
+    if len(text) <= most:
+        return text
+    head = most // 3
+    tail = most - head - 1
+    return f"{text[:head]}…{text[-tail:]}"
+
+
 def first_line(error: BaseException, most: int = 300) -> str:
     """The gist of another library's error."""
     lines = str(error).strip().splitlines()

@@ -132,7 +132,7 @@ def risks() -> str:
     }
     return "\n\n".join(
         f"### {name}\n\n**{kind.severity.capitalize()}{', and routine' if kind.is_routine else ''}.** "
-        f"Fires on {kind.fires_on.format(**thresholds)}. {kind.why} {kind.recommendation}"
+        f"Fires on {kind.fires_on.format(**thresholds)}.\n\n- *Why:* {kind.why}\n- *Remedy:* {kind.recommendation}"
         for name, kind in KINDS.items()
     )
 

@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 @click.option("--out-md", type=FILE, help="Write a summary for a pull request.")
 @click.option("--out-json", type=FILE, help="Write the same as JSON.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only what fails.")
-@hardware_flags
+@hardware_flags("The device for --max-latency and --max-vram.")
 @threshold_flags
 @model_flags
 def check(
@@ -239,4 +239,5 @@ def _print(verdict: "Verdict", quiet: bool) -> None:
     for breach in verdict.breaches:
         click.echo(printable(f"FAIL {verdict.path}: {breach.check}: {breach.text}"))
     if not (quiet or verdict.error or verdict.breaches):
-        click.echo(f"ok   {printable(verdict.path)} ({plural(len(verdict.outcomes), 'budget')})")
+        checked = plural(len(verdict.outcomes), "budget") if verdict.outcomes else "risk signals only: no budget is set"
+        click.echo(f"ok   {printable(verdict.path)} ({checked})")

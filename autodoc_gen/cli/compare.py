@@ -18,7 +18,7 @@ from autodoc_gen.system.log import log
 @click.option("--out-json", type=FILE, help="Write the comparison as JSON.")
 @click.option("--out-md", type=FILE, help="Write it as Markdown.")
 @click.option("--quiet", "-q", is_flag=True, help="Print no summary.")
-@hardware_flags
+@hardware_flags("The device for the estimates. Default: auto.")
 @model_flags
 def compare(
     base: Path, others: tuple[Path, ...], out_json: Path | None, out_md: Path | None, quiet: bool, **flags: Any

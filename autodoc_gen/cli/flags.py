@@ -90,19 +90,22 @@ def model_flags(command: F) -> F:
     return command
 
 
-def hardware_flags(command: F) -> F:
-    """Add the flags that choose devices and a precision."""
+def hardware_flags(device_help: str) -> Callable[[F], F]:
+    """What adds the flags that choose devices and a precision."""
     precisions = "fp32, tf32, fp16, bf16, fp8 or int8. Default: the model's own."
-    for flag in (
+    flags = (
         click.option("--config-file", "-f", type=FILE, help="Start from the settings of this mkdocs.yml."),
         click.option("--threads", type=click.IntRange(min=1), metavar="N", help="For a CPU. Default: all its cores."),
         click.option("--precision", metavar="TYPE", help=precisions),
-        click.option(
-            "--hardware", multiple=True, metavar="ID|auto", help="A device; repeat it to compare. Default: auto."
-        ),
-    ):
-        command = flag(command)
-    return command
+        click.option("--hardware", multiple=True, metavar="ID|auto", help=device_help),
+    )
+
+    def add(command: F) -> F:
+        for flag in flags:
+            command = flag(command)
+        return command
+
+    return add
 
 
 def threshold_flags(command: F) -> F:

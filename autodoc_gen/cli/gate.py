@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from autodoc_gen.config.budgets import Budgets
+from autodoc_gen.errors import some
 from autodoc_gen.evaluation.compare.revisions import breaking_changes
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Evaluation
@@ -129,12 +130,16 @@ def _growth(report: Report, baseline: Report, most: float) -> Iterator[Outcome]:
         yield _grown("parameters", baseline.param_counts.total, report.param_counts.total, units.count, most)
     else:
         yield Outcome(check="Growth in parameters", passed=False, text="cannot be compared: a count is incomplete")
-    same_shapes = list(report.assumptions.input_shapes.values()) == list(baseline.assumptions.input_shapes.values())
-    if same_shapes and report.flop_counts.complete and baseline.flop_counts.complete:
+    shapes_before = list(baseline.assumptions.input_shapes.values())
+    shapes_now = list(report.assumptions.input_shapes.values())
+    if shapes_before != shapes_now:
+        before, now = (some(map(units.shape, shapes), 4) for shapes in (shapes_before, shapes_now))
+        text = f"cannot be compared: it was costed for inputs of {before}, and now is for {now}"
+        yield Outcome(check="Growth in MACs", passed=False, text=text)
+    elif report.flop_counts.complete and baseline.flop_counts.complete:
         yield _grown("MACs", baseline.flop_counts.macs, report.flop_counts.macs, units.count, most)
     else:
-        text = "cannot be compared: the two are costed at other input shapes, or a count is incomplete"
-        yield Outcome(check="Growth in MACs", passed=False, text=text)
+        yield Outcome(check="Growth in MACs", passed=False, text="cannot be compared: a count is incomplete")
     yield _grown("file size", baseline.metadata.total_bytes, report.metadata.total_bytes, units.size, most)
 
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.option("--llm-base-url", metavar="URL", help="An OpenAI-compatible server, such as a local one.")
 @click.option("--quiet", "-q", is_flag=True, help="Print no summary.")
 @click.option("--list-hardware", is_flag=True, help="List the devices, by class.")
-@hardware_flags
+@hardware_flags("A device; repeat it to compare. Default: auto.")
 @threshold_flags
 @model_flags
 def inspect(model: Path | None, out_json: Path | None, quiet: bool, list_hardware: bool, **flags: Any) -> None:

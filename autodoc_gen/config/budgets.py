@@ -6,12 +6,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from autodoc_gen.config.validation import Strict
-from autodoc_gen.config.values import Bytes, Count, Growth, Milliseconds, Share
+from autodoc_gen.config.values import Bytes, Count, Growth, Milliseconds, Share, one_or_many
 from autodoc_gen.report.runtimes import RuntimeId
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 class Budgets(Strict):
@@ -31,7 +27,7 @@ class Budgets(Strict):
     """The device for those two."""
     min_accuracy: Annotated[Share, Field(le=1)] | None = None
     """Top-1 accuracy on the labelled samples, such as `95%`."""
-    runs_on: Annotated[tuple[RuntimeId, ...], BeforeValidator(_listed)] | None = None
+    runs_on: Annotated[tuple[RuntimeId, ...], BeforeValidator(one_or_many)] | None = None
     """Runtimes that must run the whole model, such as `[wasm, tensorrt]`."""
     baseline: str | None = None
     """An earlier report of the model, from `inspect --out-json`."""

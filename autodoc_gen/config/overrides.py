@@ -8,7 +8,6 @@ from autodoc_gen.config.class_names import read_class_names
 from autodoc_gen.config.encoders import encoders_beside
 from autodoc_gen.config.measurement_file import measurement_file
 from autodoc_gen.config.options import Options, Thresholds
-from autodoc_gen.config.ports import PortNote
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import Sidecar, path_from
 from autodoc_gen.config.validation import validated
@@ -30,8 +29,7 @@ def model_options(site: Settings, sidecar: Sidecar, model: Path | None) -> Optio
         measurements=measurement_file(model) if model and model.name else None,
         encoders=encoders_beside(model) if model else (),
         task=sidecar.task,
-        # Without their descriptions, so that editing one analyses nothing again.
-        ports={name: PortNote(kind=note.kind) for name, note in sidecar.ports.items()},
+        ports=sidecar.ports,
         shared_batch_size=site.batch_size,
         shared_dims=site.dims,
         hardware=site.hardware,

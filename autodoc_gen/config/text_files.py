@@ -19,6 +19,8 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise AutodocError(f"{path}: line {line} is neither UTF-8 nor UTF-16. Save the file as UTF-8.") from error
+    except FileNotFoundError as error:
+        raise AutodocError(f"{path}: there is no such file. Check the path.") from error
     except OSError as error:
         raise AutodocError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from error
 

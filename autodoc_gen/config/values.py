@@ -14,6 +14,11 @@ _BYTES |= {f"{p}ib": 1024.0**n for n, p in enumerate("kmgt", 1)}
 _NUMBER = re.compile(r"([\d.,_ ]*\d(?:e[+-]?\d+)?)\s*([a-zμ%]*)")
 
 
+def one_or_many(value: Any) -> Any:
+    """A single name stands for a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
 def _amount(value: Any, units: Mapping[str, float], example: str) -> Any:
     """A number with one of the `units`, as a float. What is no text is left as it is."""
     if isinstance(value, bool):

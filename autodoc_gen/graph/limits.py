@@ -13,7 +13,7 @@ FOLDED_ELEMENTS = 1 << 20
 """Elements of one constant that shape propagation will compute."""
 
 FOLDED_BYTES = 256 << 20
-"""Bytes of all such constants together."""
+"""Bytes of all such constants together (256 MiB)."""
 
 LOOP_STEPS = 200_000
 """Nodes visited while following loops trip by trip."""

@@ -22,14 +22,14 @@ KINDS = {
     "non_finite_weights": RiskKind(
         "error",
         "NaN or infinite weights",
-        "a parameter that holds NaN or infinity; an infinity that only serves as a mask or a bound is not a finding",
+        "a parameter that holds NaN or infinity. It ignores an infinity that only serves as a mask or a bound",
         "They spread to every output that they touch.",
         "Export from a checkpoint saved before training diverged.",
     ),
     "invalid_scale": RiskKind(
         "error",
         "Zero or non-finite scales",
-        "a quantization scale that is zero, NaN or infinite; one block's zero scale is not a finding",
+        "a quantization scale that is zero, NaN or infinite. It ignores one block's zero scale",
         "Everything under such a scale becomes zero or NaN.",
         "Calibrate on data that reaches these layers, and quantize again.",
     ),
@@ -37,7 +37,7 @@ KINDS = {
         "warning",
         "Absurd activation scale",
         "a quantized activation with a scale above {activation_scale}, or of 2 or more where it holds attention "
-        "scores or takes in a mask constant such as −10,000; the mask alone is not a finding",
+        "scores or takes in a mask constant such as −10,000. It ignores the mask itself",
         "The values that matter are far smaller than one step, so they all get the same code.",
         "Keep these tensors in float, by quantizing only convolutions and matrix products, or quantize dynamically.",
     ),
@@ -165,7 +165,7 @@ KINDS = {
         "info",
         "May saturate on x86 without VNNI",
         "int8 weights beyond ±64 that meet uint8 activations, or int8 ones in a QDQ model, which ONNX Runtime turns "
-        "into uint8; depthwise, transposed and dynamically quantized convolutions are not a finding",
+        "into uint8. It ignores depthwise, transposed and dynamically quantized convolutions",
         "On x86 without VNNI, ONNX Runtime sums such products in 16 bits, which can saturate.",
         "If accuracy drops there, quantize with reduce_range or with uint8 weights, or set the session entry "
         "session.x64quantprecision=1, which mends all but a stored QLinearMatMul.",
@@ -204,8 +204,8 @@ KINDS = {
     "missing_normalization": RiskKind(
         "info",
         "Deep network without normalisation",
-        "more than {deep_layers} weighted layers in a row and no norm; "
-        "a BatchNorm that may be folded into biased convolutions, or written as Mul and Add, is not a finding",
+        "more than {deep_layers} weighted layers in a row and no norm. "
+        "It ignores a network whose BatchNorm may be folded into biased convolutions, or written as Mul and Add",
         "Activations can drift in scale, which hurts fp16 and quantized runs.",
         "Check activation ranges before lowering the precision.",
     ),

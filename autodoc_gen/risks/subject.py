@@ -7,7 +7,7 @@ from autodoc_gen.analysis.blocks.block import Block
 from autodoc_gen.analysis.parameters import Parameters
 from autodoc_gen.analysis.ranges import Range
 from autodoc_gen.config.options import Thresholds
-from autodoc_gen.errors import some
+from autodoc_gen.errors import shorten, some
 from autodoc_gen.graph.logical.view import View
 from autodoc_gen.graph.model import Node
 from autodoc_gen.graph.shapes.bind import Binder, Binding
@@ -42,5 +42,5 @@ Rule = Callable[[Subject], Finding | None]
 
 
 def quoted(names: Iterable[str]) -> str:
-    """The first few names, in quotes."""
-    return some((f"'{name}'" for name in names), 3)
+    """The first few names, in quotes. Converters can make one so long that it would bury the message."""
+    return some((f"'{shorten(name, 80)}'" for name in names), 3)

@@ -4,7 +4,7 @@
     python scripts/runtimes/remake.py --work DIR --cuda-kernels FILE cuda
     python scripts/runtimes/remake.py --work DIR --python OLDEST ... --python NEWEST releases
 
-docs/runtimes.md says what to install. Answers are kept in --work, so a second run asks only what is new.
+docs/architecture.md says what to install. Answers are kept in --work, so a second run asks only what is new.
 """
 
 import argparse

@@ -64,6 +64,16 @@ def test_growth_over_a_baseline(cli, model, tmp_path):
     cli("check", model)
 
 
+def test_macs_at_other_shapes_are_not_compared_and_both_shapes_are_named(cli, model, tmp_path):
+    cli(model, "--out-json", tmp_path / "before.json", "--batch-size", 2)
+    text = cli("check", model, "--baseline", tmp_path / "before.json", status=1).stdout
+    assert "costed for inputs of 2×4, and now is for 1×4" in text
+
+
+def test_without_budgets_it_says_what_was_checked(cli, model):
+    assert "(risk signals only: no budget is set)" in cli("check", model).stdout
+
+
 def test_a_lower_bound_cannot_keep_a_budget(cli, tmp_path):
     net = Net()
     path = net.save(tmp_path / "m.onnx", net.Mystery(net.input("x", [1, 2]), domain="vendor"))

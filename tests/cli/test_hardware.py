@@ -28,6 +28,7 @@ def test_several_devices_in_the_order_asked(cli, model, tmp_path):
     assert found == [("rtx4090", "fp8", 4), ("t4", "fp16", 4), ("v100-32gb", "fp16", 4)]
     assert report["hardware_estimates"] == report["hardware_comparison"][0]
     assert "has no fp8" in text
+    assert "RTX 4090: Likely" in text and "T4: Likely" in text
 
 
 def test_the_default_is_this_machine(cli, model, monkeypatch):

@@ -5,16 +5,12 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from autodoc_gen.config.validation import Strict
-from autodoc_gen.config.values import Bytes, Positive, Share, Size
+from autodoc_gen.config.values import Bytes, Positive, Share, Size, one_or_many
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.evaluation.simulation.formats import NumberFormat, number_format
 from autodoc_gen.evaluation.simulation.quantizer import DEFAULT_BLOCK_SIZE, Granularity, Jitter, Quantizer
 
 _NOT_WITH_DELTA = ("format", "bits", "signed", "symmetric", "granularity", "block_size", "max_size", "min_sqnr")
-
-
-def _one_or_many(value: object) -> object:
-    return [value] if isinstance(value, str) else value
 
 
 class SimulationRequest(Strict):
@@ -26,7 +22,7 @@ class SimulationRequest(Strict):
     symmetric: bool | None = None
     granularity: Granularity | None = None
     block_size: Positive | None = None
-    layers: Annotated[tuple[str, ...], BeforeValidator(_one_or_many), Field(min_length=1)] = ("all",)
+    layers: Annotated[tuple[str, ...], BeforeValidator(one_or_many), Field(min_length=1)] = ("all",)
     delta: Annotated[Share, Field(gt=0, le=1)] | None = None
     seed: Size = 0
     run: bool = True

@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
+from autodoc_gen.errors import shorten
 from autodoc_gen.render.charts.axes import BELOW_AXIS, MARGIN, Frame, Legend, Plot, Span, draw_x_axis
 from autodoc_gen.render.charts.axes import Scale as Scale
 from autodoc_gen.render.charts.canvas import SMALL_TEXT, XY, Canvas, Style, text_width
 from autodoc_gen.render.charts.naming import Name, Namer
 from autodoc_gen.render.markup import palette
-from autodoc_gen.render.markup.text import printable, shorten
+from autodoc_gen.render.markup.text import printable
 
 WIDTH = 470
 """Of a chart that shares a row with another, or fills a phone's screen."""

@@ -7,7 +7,8 @@ import json
 import unicodedata
 from typing import Any
 
-from autodoc_gen.render.markup.text import printable, shorten
+from autodoc_gen.errors import shorten
+from autodoc_gen.render.markup.text import printable
 from autodoc_gen.report import units
 from autodoc_gen.report.diagram import Box, Picture
 

@@ -1,5 +1,8 @@
 """A comparison in the terminal."""
 
+from collections import defaultdict
+
+from autodoc_gen.errors import some
 from autodoc_gen.render.console.screen import Screen
 from autodoc_gen.render.tables.comparison import compared_shapes, figures_table, findings, labels, layers_table
 from autodoc_gen.render.tables.evaluation import blame_table, outputs_table
@@ -24,8 +27,11 @@ def print_comparison(comparison: Comparison) -> None:
 
 
 def print_blame(screen: Screen, blame: list[Blame]) -> None:
-    """Print the most harmful tensors, and the reason for each."""
+    """Print the most harmful tensors, and each of their reasons once."""
     worst = blame[:_MOST_BLAMED]
     screen.table("Each tensor quantized alone, the most harmful first", blame_table(worst))
+    by_reason: dict[str, list[str]] = defaultdict(list)
     for each in worst:
-        screen.line(f"{each.tensor}: {each.reason}", "dim", 2)
+        by_reason[each.reason].append(each.tensor)
+    for reason, tensors in by_reason.items():
+        screen.line(f"{some(tensors, 1)}: {reason}", "dim", 2)

@@ -12,6 +12,7 @@ from autodoc_gen.render.tables.measurements import measurements_table
 from autodoc_gen.render.tables.model import blocks_table, input_shapes, operators_table
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Evaluation
+from autodoc_gen.report.hardware import HardwareEstimate
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.tiles import cost_tiles
 
@@ -22,17 +23,20 @@ def _print_hardware(screen: Screen, report: Report) -> None:
     screen.table("Measured", measurements_table(report.measurements, report.assumptions.input_shapes))
     first = report.hardware_estimates
     screen.table(f"Estimates at batch {first.batch_size}", estimates_table(report))
-    one_device = len(report.hardware_comparison) == 1
-    if one_device and first.complete and first.fits_in_vram is not False and not first.support.holds_back:
-        low, high = map(units.duration, first.latency_range_ms)
-        peak_share = units.percent(first.gpu_utilization)
-        floor = units.duration(first.theoretical_latency_ms)
-        text = f"Likely {low} to {high}, using {peak_share} of the peak; the roofline floor is {floor}."
-        if first.max_batch_size:
-            text += f" Batches up to {first.max_batch_size:,} fit."
-        screen.line(text, "dim", 2)
+    for estimate in report.hardware_comparison:
+        if estimate.complete and estimate.fits_in_vram is not False and not estimate.support.holds_back:
+            device = f"{estimate.device_name.removeprefix('NVIDIA ')}: " if len(report.hardware_comparison) > 1 else ""
+            screen.line(device + _range_and_limits(estimate), "dim", 2)
     for note in estimate_notes(report):
         screen.line(note, "yellow", 2)
+
+
+def _range_and_limits(estimate: HardwareEstimate) -> str:
+    low, high = map(units.duration, estimate.latency_range_ms)
+    peak_share = units.percent(estimate.gpu_utilization)
+    floor = units.duration(estimate.theoretical_latency_ms)
+    text = f"Likely {low} to {high}, using {peak_share} of the peak; the roofline floor is {floor}."
+    return f"{text} Batches up to {estimate.max_batch_size:,} fit." if estimate.max_batch_size else text
 
 
 def _print_evaluation(screen: Screen, evaluation: Evaluation) -> None:

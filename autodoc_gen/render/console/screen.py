@@ -12,9 +12,10 @@ from typing import Any
 
 import click
 
+from autodoc_gen.errors import shorten
 from autodoc_gen.render.console.wrapping import columns_of, fitted_widths, wrap
 from autodoc_gen.render.markup.table import Table
-from autodoc_gen.render.markup.text import printable, shorten
+from autodoc_gen.render.markup.text import printable
 
 _PIPED_WIDTH = 120
 _WIDEST_CELL = 60

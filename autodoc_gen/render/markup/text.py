@@ -8,6 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from autodoc_gen.errors import shorten
 from autodoc_gen.system.terminal import inert_line
 
 # What HTML, Markdown, its usual extensions or a template engine would act on.
@@ -56,15 +57,6 @@ def front_matter_title(title: str) -> Markup:
 def dot_text(text: str, most: int = 44) -> str:
     """For an HTML-like Graphviz label, in which backslashes still expand."""
     return html.escape(shorten(printable(text), most)).replace("\\", "\\\\") or " "
-
-
-def shorten(text: str, most: int) -> str:
-    """At most `most` characters. Names differ at their ends, so the middle goes."""
-    if len(text) <= most:
-        return text
-    head = most // 3
-    tail = most - head - 1
-    return f"{text[:head]}…{text[-tail:]}"
 
 
 def shorten_sentence(text: str, most: int) -> str:

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from autodoc_gen.errors import some
+from autodoc_gen.errors import shorten, some
 from autodoc_gen.render.markup.table import Cell, Table, code, number, table
-from autodoc_gen.render.markup.text import shorten
 from autodoc_gen.report import units
 from autodoc_gen.report.calling import Download
 from autodoc_gen.report.catalog import CatalogModel
