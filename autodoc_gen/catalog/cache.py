@@ -75,6 +75,7 @@ class Cache:
         self.folder = folder
         self.problem: str | None = None
         """Why the cache cannot be written. The build goes on without it."""
+        self._code = _code_digest()  # now, or each of a build's threads would start on it at once
         self._used: set[str] = set()
         self._started = time.time()
         remembered = self.get(_DIGESTS_KEY, _Digests)
@@ -83,7 +84,7 @@ class Cache:
 
     def key(self, *parts: Any) -> str:
         """The key of a result that depends on these, and on this package's own code."""
-        return hashlib.sha256(json.dumps([_code_digest(), *parts], default=str).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([self._code, *parts], default=str).encode()).hexdigest()
 
     def digest(self, path: Path) -> str | None:
         """A file's content, hashed again only when its stamp has changed. None if it cannot be read."""

@@ -53,5 +53,6 @@ def _builds(count: int) -> _Builds:
         shutil.copytree(hooked.with_name("docs"), plain.with_name("docs"))
         plain.write_text(hooked.read_text().replace(_HOOK, "") + "not_in_nav: /models/*/**\n")
         measure([python("-m", "autodoc_gen", "generate", "-f", hooked, "-o", plain.with_name("docs"))])
-        warm, alone = measure([build(hooked), build(plain)], repeats=3 if count < 1000 else 1)
+        repeats = min(9, max(1, 300 // count))  # short builds are the noisy ones
+        warm, alone = measure([build(hooked), build(plain)], repeats)
     return _Builds(megabytes, cold.seconds, warm.seconds, alone.seconds)
