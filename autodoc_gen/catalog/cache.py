@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import os
 import re
 import time
 import zipfile
@@ -52,9 +53,13 @@ def stamp(path: Path) -> Stamp | None:
 def folder_digest(folder: Path) -> str:
     """A hash of the names and contents of all the files in a folder."""
     digest = hashlib.sha256()
-    for path in sorted(folder.rglob("*")):
-        if path.is_file() and "__pycache__" not in path.parts:
-            digest.update(f"{path.relative_to(folder).as_posix()}\0".encode() + path.read_bytes())
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        place = Path(parent).relative_to(folder).as_posix()
+        for name in sorted(names):
+            path = Path(parent, name)
+            if path.is_file():
+                digest.update(f"{place}/{name}\0".encode() + path.read_bytes())
     return digest.hexdigest()
 
 

@@ -23,6 +23,7 @@ from autodoc_gen.graph.shapes.walk import Walker, stored_facts
 
 _MOST_GUESSES = 24
 _UNKNOWN = Fact()
+_NO_WORK = Work()
 
 
 class Binding(NamedTuple):
@@ -39,7 +40,7 @@ class Binding(NamedTuple):
 
     def work(self, node: Node) -> Work:
         """How often a node runs in one call, and its arithmetic over all those runs."""
-        return self.tally.work.get(node, Work())
+        return self.tally.work.get(node, _NO_WORK)
 
     def call(self, node: Node) -> Call:
         """A node with the facts of its inputs and outputs, as the operator table's rules take it."""
