@@ -61,6 +61,10 @@ def _measure(analysis: Analysis, request: BenchmarkRequest) -> Measurement:
     threads = request.threads or round(this_cpu().units)
     if threads > usable_cores():
         log.warning("This machine runs %s at a time, so %d will be slow.", plural(usable_cores(), "thread"), threads)
+    choice = analysis.binding.choice
+    if choice.stretch != 1:
+        advice = f"To time a batch of {analysis.binding.batch_size}, export it again"
+        log.warning("The file fixes its batch at %d, so that is what is timed. %s.", choice.batch, advice)
     example = random_call(analysis.view, analysis.binding, seed=0).arrays
     feeds = typed_feeds(model, {name: array[0, ...] for name, array in example.items()})
     with Runner() as runner:

@@ -107,3 +107,12 @@ def test_git_can_keep_the_records_of_two_branches(project, tmp_path):
             add_measurement(file, record.model_copy(update={"label": label}))
     subprocess.run(["git", "merge-file", "--union", *files], check=True)
     assert [each.label for each in read_measurements(files[0])] == ["m", "a", "b"]
+
+
+def test_a_batch_that_the_file_does_not_allow_is_not_timed_in_silence(cli, project):
+    model = mlp(64, 64, 3)
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+    project.write("models/fixed.onnx", model)
+    fixed = cli("benchmark", project.models / "fixed.onnx", "--batch-size", "8")
+    assert "fixes its batch at 1" in fixed.stderr and "x = 1×64" in fixed.stdout
+    assert "fixes its batch" not in cli("benchmark", project.models / "m.onnx", "--batch-size", "8").stderr
