@@ -55,9 +55,13 @@
       else delete cell.dataset.sort;
     }
 
-    function draw() {
-      // A list of what fits on one device must not show the latencies of another.
+    // A list of what fits on one device must not show the latencies of another.
+    function followFits() {
       control("latency").value = chosen("fits") || chosen("latency");
+    }
+
+    function draw() {
+      followFits();
       const matches = matcher(chosen("filter"));
       for (const entry of entries) {
         showEntry(entry, matches);
@@ -85,7 +89,7 @@
     for (const heading of headings) {
       if (["Measured", "Estimate"].includes(heading.textContent)) heading.dataset.lowFirst = "yes";
     }
-    control("fits").addEventListener("input", draw); // before `remember` reads the controls
+    control("fits").addEventListener("input", followFits); // before `remember` reads the controls
     control("latency").addEventListener("input", () => { if (chosen("fits")) control("fits").value = chosen("latency"); });
     remember(root, draw);
     sortByHeadings(table, "sort", (...wanted) => { order = wanted; draw(); });
