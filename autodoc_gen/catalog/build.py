@@ -48,6 +48,7 @@ from autodoc_gen.report.catalog import CatalogModel
 from autodoc_gen.report.entries import CatalogEntry, EntryData, VersionChange
 from autodoc_gen.report.privacy import redact_message
 from autodoc_gen.report.report import LlmSummary
+from autodoc_gen.report.units import short_device_name
 from autodoc_gen.system.log import log
 from autodoc_gen.system.setbacks import Setback
 
@@ -344,7 +345,7 @@ class _Build:
         known = all_devices(self.settings.devices)
         shown = shown_devices(self.settings.devices)
         on_cards = [find_device(name, known) for name in self.settings.hardware]
-        return {device.id: device.name.removeprefix("NVIDIA ") for device in (*on_cards, *shown.values())}
+        return {device.id: short_device_name(device.name) for device in (*on_cards, *shown.values())}
 
     def _catalog_page(self, entries: list[CatalogEntry], rows: list[CatalogModel]) -> Files:
         folder = self.settings.models_dir.name

@@ -19,6 +19,7 @@ from autodoc_gen.hardware.profile import fitted_profile
 from autodoc_gen.hardware.support import Runtimes
 from autodoc_gen.hardware.workload import Workload
 from autodoc_gen.report.hardware import DeviceFacts, DeviceRuns, DeviceSupport, HardwareDetail, KernelCost, Sweep
+from autodoc_gen.report.units import short_device_name
 
 _BATCHES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _MOST_KERNELS = 400
@@ -74,7 +75,7 @@ def _device_runs(workload: Workload, device: Device, batches: Sequence[int], sup
     profile = fitted_profile(device)
     facts = DeviceFacts(
         id=device.id,
-        name=device.name.removeprefix("NVIDIA "),
+        name=short_device_name(device.name),
         group=device.device_class.title,
         memory_gb=device.memory_gb,
         runtime_bytes=device.overhead_bytes,

@@ -7,8 +7,10 @@ from autodoc_gen.devices.classes import DEVICE_CLASSES
 from autodoc_gen.render.charts.comparison import comparison_charts
 from autodoc_gen.render.markup.figure import Figure
 from autodoc_gen.report.comparison import Comparison
+from autodoc_gen.report.hardware import is_deployable
 from autodoc_gen.report.page_data import SiteData
 from autodoc_gen.report.record import Record
+from autodoc_gen.report.units import short_device_name
 
 
 class GroupMember(Record):
@@ -74,6 +76,6 @@ def estimates_ms(data: SiteData) -> dict[str, float | None]:
     on_cpus = [] if first.device in cpus else [each for each in others if each.device in cpus]
     found = {}
     for each in (first, *on_cpus[:1]):
-        holds = each.complete and each.fits_in_vram is not False and not each.support.holds_back
-        found[each.device_name.removeprefix("NVIDIA ")] = each.estimated_latency_ms if holds else None
+        holds = each.complete and is_deployable(each)
+        found[short_device_name(each.device_name)] = each.estimated_latency_ms if holds else None
     return found

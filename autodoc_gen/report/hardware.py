@@ -76,6 +76,11 @@ class HardwareEstimate(Record):
     """If its verdict is `no` or `partly`, the times are those of a device that could run it all, and do not hold."""
 
 
+def is_deployable(estimate: HardwareEstimate) -> bool:
+    """Whether nothing is known to keep the model off that device: neither its memory nor its runtime."""
+    return estimate.fits_in_vram is not False and not estimate.support.holds_back
+
+
 class KernelCost(Record):
     """The estimated time of one fused kernel, and what limits it."""
 

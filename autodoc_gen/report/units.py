@@ -82,3 +82,8 @@ def precision_name(precision: str | None) -> str:
     if not precision:
         return "–"
     return re.sub(r"^float(?=\d)", "fp", precision).replace("bfloat", "bf")
+
+
+def short_device_name(name: str) -> str:
+    """Every listed GPU is NVIDIA's, so that word tells none apart."""
+    return name.removeprefix("NVIDIA ")

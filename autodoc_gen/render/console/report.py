@@ -12,7 +12,7 @@ from autodoc_gen.render.tables.measurements import measurements_table
 from autodoc_gen.render.tables.model import blocks_table, input_shapes, operators_table
 from autodoc_gen.report import units
 from autodoc_gen.report.evaluation import Evaluation
-from autodoc_gen.report.hardware import HardwareEstimate
+from autodoc_gen.report.hardware import HardwareEstimate, is_deployable
 from autodoc_gen.report.report import Report
 from autodoc_gen.report.tiles import cost_tiles
 
@@ -24,8 +24,8 @@ def _print_hardware(screen: Screen, report: Report) -> None:
     first = report.hardware_estimates
     screen.table(f"Estimates at batch {first.batch_size}", estimates_table(report))
     for estimate in report.hardware_comparison:
-        if estimate.complete and estimate.fits_in_vram is not False and not estimate.support.holds_back:
-            device = f"{estimate.device_name.removeprefix('NVIDIA ')}: " if len(report.hardware_comparison) > 1 else ""
+        if estimate.complete and is_deployable(estimate):
+            device = f"{units.short_device_name(estimate.device_name)}: " if len(report.hardware_comparison) > 1 else ""
             screen.line(device + _range_and_limits(estimate), "dim", 2)
     for note in estimate_notes(report):
         screen.line(note, "yellow", 2)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from autodoc_gen.render.tables.measurements import runtime_text
 from autodoc_gen.report import units
+from autodoc_gen.report.hardware import is_deployable
 from autodoc_gen.report.measurements import latest
 from autodoc_gen.report.metrics import Metric
 from autodoc_gen.report.report import Report
@@ -34,7 +35,7 @@ def _measured(report: Report) -> Tile | None:
 
 def _estimated(report: Report) -> Tile | None:
     for each in report.hardware_comparison:
-        if each.fits_in_vram is not False and not each.support.holds_back:
+        if is_deployable(each):
             value = units.figure_text(each.estimated_latency_ms, units.duration, each.complete, "at least ")
-            return Tile("Latency", value, f"estimated on {each.device_name.removeprefix('NVIDIA ')}")
+            return Tile("Latency", value, f"estimated on {units.short_device_name(each.device_name)}")
     return None

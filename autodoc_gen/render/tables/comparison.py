@@ -99,7 +99,7 @@ def _measured_rows(models: list[ModelFigures]) -> Iterator[_Row]:
 
 
 def _estimate_row(models: list[ModelFigures]) -> _Row:
-    label = f"Latency on {models[0].device.removeprefix('NVIDIA ')} (estimate)"
+    label = f"Latency on {units.short_device_name(models[0].device)} (estimate)"
     figures = [(None if model.support.holds_back else model.estimated_latency_ms, model.complete) for model in models]
     cells = zip(models, _ratio_row(label, figures, units.duration)[1:], strict=True)
     return [

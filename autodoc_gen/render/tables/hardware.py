@@ -40,7 +40,7 @@ def estimate_notes(report: Report) -> list[str]:
 
 
 def _row(estimate: HardwareEstimate, decodes: bool, all_weights_known: bool) -> list[Cell | str]:
-    name = estimate.device_name.removeprefix("NVIDIA ")
+    name = units.short_device_name(estimate.device_name)
     own_memory = number(estimate.vram.model_bytes, units.size, estimate.complete and all_weights_known)
     overhead = estimate.vram.runtime_overhead
     memory = [own_memory, Cell(f"+ {units.size(overhead)}" if overhead else "–")]
