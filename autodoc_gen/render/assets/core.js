@@ -9,6 +9,13 @@ window.autodoc = (() => {
     return made;
   }
 
+  function svg(tag, attributes, ...children) {
+    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    made.append(...children);
+    return made;
+  }
+
   function load(source) {
     return new Promise((resolve, reject) => {
       const script = element("script", { src: source });
@@ -126,5 +133,5 @@ window.autodoc = (() => {
     fold.open = state.get(fold.dataset.name) === "open";
     fold.addEventListener("toggle", () => state.set(fold.dataset.name, fold.open ? "open" : ""));
   });
-  return { element, load, formats, pageUrl, hashValue, state, remember, followLinks, openAt, widget };
+  return { element, svg, load, formats, pageUrl, hashValue, state, remember, followLinks, openAt, widget };
 })();

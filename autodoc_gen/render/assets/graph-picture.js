@@ -1,5 +1,6 @@
 // Draws a picture as SVG, once graph-layout.js has placed its shapes. Its colours come from graph.css.
 (() => {
+  const { svg } = window.autodoc;
   const LINE_CLASSES = { plain: "ad-line", dashed: "ad-line ad-side", skip: "ad-line ad-skip" };
   const FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif";
   const INSET = 9;
@@ -7,13 +8,6 @@
   const CORNER = 6;
   const ARROWHEAD = "0,0 -5,-2.6 -5,2.6";
   let ruler = null;
-
-  function svg(tag, attributes, ...children) {
-    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-    made.append(...children);
-    return made;
-  }
 
   // Boxes were sized without this reader's fonts, so a text may have to be squeezed into its `room`.
   function fittedText(words, { room, size, weight = 400, ...attributes }) {

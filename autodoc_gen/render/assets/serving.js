@@ -36,13 +36,19 @@
     return `${demand} ${fits}, at about ${formats.count(plan.rate)} tokens a second${plan.users > 1 ? " each" : ""}.`;
   }
 
+  function tile([label, value, note]) {
+    return element("div", {}, element("span", {}, label), element("strong", {}, value), element("small", {}, note));
+  }
+
   function tiles(model, device, plan) {
     const [low, high] = device.range_factors;
     const most = model.allStored ? "" : "≤ ";
+    const span = (format, from, to) => `${format(from)} to ${format(to)}`;
+    const { firstToken, rate } = plan;
     const speeds = [
-      ["First token", formats.duration(plan.firstToken), `${formats.duration(plan.firstToken * low)} to ${formats.duration(plan.firstToken * high)}`],
-      ["Tokens/s each", formats.count(plan.rate), `${formats.count(plan.rate / high)} to ${formats.count(plan.rate / low)}`],
-      ["Tokens/s in all", formats.count(Number((plan.rate * plan.users).toPrecision(4))), `in ${plan.precision}`],
+      ["First token", formats.duration(firstToken), span(formats.duration, firstToken * low, firstToken * high)],
+      ["Tokens/s each", formats.count(rate), span(formats.count, rate / high, rate / low)],
+      ["Tokens/s in all", formats.count(Number((rate * plan.users).toPrecision(4))), `in ${plan.precision}`],
     ];
     const byMemory = `for ${usersName(plan.users)}${model.limit ? "" : ", by memory alone"}`;
     return [
@@ -50,7 +56,7 @@
       ...(plan.runs ? speeds : []),
       ["Most users", most + whole(plan.mostUsers), `that fit at ${contextName(plan.context)}`],
       ["Longest context", most + whole(plan.longest), plan.longest === model.limit ? "the model's limit" : byMemory],
-    ].map(([label, value, note]) => element("div", {}, element("span", {}, label), element("strong", {}, value), element("small", {}, note)));
+    ].map(tile);
   }
 
   function causesText(model, plan) {

@@ -27,12 +27,24 @@ window.autodoc.answers = (() => {
     return made;
   }
 
+  const sixDigits = (value) => value.toLocaleString("en", { maximumSignificantDigits: 6 });
+
+  function gistOfVector(vector) {
+    const first = vector.slice(0, 4).map((value) => value.toFixed(3));
+    return `${vector.length} numbers: ${first.join(", ")}, …`;
+  }
+
+  function gistOfObjects(objects) {
+    const byLabel = Map.groupBy(objects, (each) => each.label);
+    return [...byLabel].map(([label, own]) => `${own.length} × ${label}`).join(", ");
+  }
+
   function gist(output) {
-    if (output.embedding) return `${output.embedding.length} numbers: ${output.embedding.slice(0, 4).map((value) => value.toFixed(3)).join(", ")}, …`;
-    if ("value" in output) return [output.value].flat().map((value) => Number(value.toPrecision(6)).toLocaleString("en", { maximumFractionDigits: 20 })).join(", ");
+    if (output.embedding) return gistOfVector(output.embedding);
+    if ("value" in output) return [output.value].flat().map(sixDigits).join(", ");
     if (!Array.isArray(output)) return (output.text ?? output.generated_text).trim() || "No text.";
     if (!output.length) return "Nothing found.";
-    if (output[0].box) return [...Map.groupBy(output, (each) => each.label)].map(([label, own]) => `${own.length} × ${label}`).join(", ");
+    if (output[0].box) return gistOfObjects(output);
     if (output[0].entity_group) return output.map((each) => `${each.word} (${each.entity_group})`).join(", ");
     return `${output[0].label} ${scoreText(output[0].share ?? output[0].score)}`;
   }
@@ -60,7 +72,10 @@ window.autodoc.answers = (() => {
 
   function shown(input, output, colours) {
     const given = (...pieces) => [element("p", { className: "ad-given" }, ...pieces)];
-    if ("generated_text" in output) return given(input, element("mark", {}, output.generated_text.replace(/\n{3,}/g, "\n\n").trimEnd()));
+    if ("generated_text" in output) {
+      const continuation = output.generated_text.replace(/\n{3,}/g, "\n\n").trimEnd();
+      return given(input, element("mark", {}, continuation));
+    }
     if (output[0]?.entity_group) return given(...marked(input, output, colours));
     return output[0]?.label === undefined ? [element("p", {}, gist(output))] : bars(output, colours);
   }
@@ -102,19 +117,33 @@ window.autodoc.answers = (() => {
     pen.drawImage(layer, 0, 0, pen.canvas.width, pen.canvas.height);
   }
 
+  function haveCloseValues(ours, theirs) {
+    const others = [theirs.value].flat();
+    const isClose = (value, place) => Math.abs(value - others[place]) <= 1e-3 * Math.max(Math.abs(value), 1);
+    return [ours.value].flat().every(isClose);
+  }
+
+  // Two classes or objects.
+  function areTwins(a, b) {
+    const gap = a.score === null || b.score === null ? 0 : Math.abs((a.share ?? a.score) - (b.share ?? b.score));
+    const slack = a.box && 1 + 0.03 * Math.max(a.box.xmax - a.box.xmin, a.box.ymax - a.box.ymin);
+    const isInPlace = Object.keys(a.box ?? {}).every((edge) => Math.abs(a.box[edge] - b.box[edge]) <= slack);
+    return a.label === b.label && gap <= SCORE_TOLERANCE && isInPlace;
+  }
+
+  // Every object counts, but of classes only the best.
+  function isFoundIn(own, other) {
+    const telling = own[0].box ? own : own.slice(0, 1);
+    return telling.every((a) => other.some((b) => areTwins(a, b)));
+  }
+
   // Processors round differently, so scores need only be close.
   function agree(ours, theirs) {
     if (ours.embedding) return cosine(ours.embedding, theirs.embedding) > 0.999;
-    if ("value" in ours) return [ours.value].flat().every((value, place) => Math.abs(value - [theirs.value].flat()[place]) <= 1e-3 * Math.max(Math.abs(value), 1));
-    if (!Array.isArray(ours) || ours[0]?.entity_group || !ours.length || !theirs.length) return gist(ours) === gist(theirs);
-    function isTwin(a, b) {
-      const gap = a.score === null || b.score === null ? 0 : Math.abs((a.share ?? a.score) - (b.share ?? b.score));
-      const slack = a.box && 1 + 0.03 * Math.max(a.box.xmax - a.box.xmin, a.box.ymax - a.box.ymin);
-      const isInPlace = Object.keys(a.box ?? {}).every((edge) => Math.abs(a.box[edge] - b.box[edge]) <= slack);
-      return a.label === b.label && gap <= SCORE_TOLERANCE && isInPlace;
-    }
-    const telling = (output) => (output[0].box ? output : output.slice(0, 1));
-    return [[ours, theirs], [theirs, ours]].every(([own, other]) => telling(own).every((a) => other.some((b) => isTwin(a, b))));
+    if ("value" in ours) return haveCloseValues(ours, theirs);
+    const isWords = !Array.isArray(ours) || ours[0]?.entity_group;
+    if (isWords || !ours.length || !theirs.length) return gist(ours) === gist(theirs);
+    return isFoundIn(ours, theirs) && isFoundIn(theirs, ours);
   }
 
   return { gist, shown, drawn, agree, cosine };

@@ -14,10 +14,9 @@ window.autodoc.inputOf = (root, about, source, changed) => {
     function show(next) {
       if (address) URL.revokeObjectURL(address);
       address = next;
-      restore();
-    }
-    function restore() {
-      const media = about.takes === "picture" ? element("img", { src: address, alt: "Your input" }) : element("audio", { src: address, controls: true });
+      const media = about.takes === "picture"
+        ? element("img", { src: address, alt: "Your input" })
+        : element("audio", { src: address, controls: true });
       media.onerror = () => media.remove(); // running it says what is wrong
       media.onload = () => media.classList.toggle("ad-pixels", media.naturalWidth <= 96);
       preview.replaceChildren(media);
@@ -44,7 +43,8 @@ window.autodoc.inputOf = (root, about, source, changed) => {
   }
 
   function texts() {
-    const isPair = (text) => /^\s*\[\s*"(?:[^"\\\n]|\\["\\/bfnrtu])*"\s*,\s*"(?:[^"\\\n]|\\["\\/bfnrtu])*"\s*\]\s*$/.test(text); // as in `TextOrPair`
+    // As in `TextOrPair`.
+    const isPair = (text) => /^\s*\[\s*"(?:[^"\\\n]|\\["\\/bfnrtu])*"\s*,\s*"(?:[^"\\\n]|\\["\\/bfnrtu])*"\s*\]\s*$/.test(text);
     const hasPairs = about.examples.some((each) => isPair(each.input));
     if (hasPairs) fields.append(element("label", {}, "Second text ", element("textarea", { rows: 4 })));
     if (about.takes === "row") fields.append(element("label", {}, "Values, with commas between them ", element("textarea", { rows: 3 })));
@@ -64,7 +64,8 @@ window.autodoc.inputOf = (root, about, source, changed) => {
 
   function cells() {
     const inputs = about.columns.map(([name, categories]) => {
-      const field = categories.length ? element("select", {}, ...categories.map((each) => new Option(each))) : element("input", { type: "text" });
+      const options = categories.map((each) => new Option(each));
+      const field = options.length ? element("select", {}, ...options) : element("input", { type: "text" });
       fields.append(element("label", {}, `${name} `, field));
       return [name, field];
     });

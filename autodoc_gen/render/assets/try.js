@@ -74,12 +74,14 @@ window.autodoc.widget(".ad-try", async (root) => {
     const cell = (tag, text, place) => element(tag, { className: place > 2 ? "ad-number" : "" }, text);
     const rows = [...results.values()].map(({ title, on, gist, input, times }) => {
       const call = times.callMs === null ? "–" : `${formats.duration(times.callMs)}, of ${times.calls}`;
-      const texts = [title, on, input === inputs ? gist : "(to an earlier input)", formats.duration(times.loadMs), call, formats.duration(times.answerMs)];
+      const answer = input === inputs ? gist : "(to an earlier input)";
+      const texts = [title, on, answer, formats.duration(times.loadMs), call, formats.duration(times.answerMs)];
       return element("tr", {}, ...texts.map((text, place) => cell("td", text, place)));
     });
     const head = element("thead", {}, element("tr", {}, ...headings.map((text, place) => cell("th", text, place))));
     const caption = element("caption", {}, "Timed on this device. WebAssembly has one thread here.");
-    const forget = element("button", { type: "button", onclick: () => caches.delete(STORE).then(() => forget.replaceWith("Removed.")) }, "Remove the downloaded models from this browser");
+    const forget = element("button", { type: "button" }, "Remove the downloaded models from this browser");
+    forget.onclick = () => caches.delete(STORE).then(() => forget.replaceWith("Removed."));
     const table = element("table", { className: "ad-table" }, caption, head, element("tbody", {}, ...rows));
     find(".ad-times").replaceChildren(...(rows.length ? [table, element("p", { className: "ad-controls" }, forget)] : []));
     find(".ad-times").tabIndex = rows.length ? 0 : -1; // it scrolls on a phone
@@ -155,7 +157,8 @@ window.autodoc.widget(".ad-try", async (root) => {
   }
 
   function fail({ failure, needsFiles, isLoaded }) {
-    if (needsFiles && run.task.job.files.some((file) => file.url)) askForFiles(run.task.job.files, "You can also get the files yourself, and choose them here:");
+    const files = needsFiles ? run.task.job.files : [];
+    if (files.some((file) => file.url)) askForFiles(files, "You can also get the files yourself, and choose them here:");
     if (!isLoaded) endWorker();
     setRun(null);
     say(failure, true);
@@ -168,7 +171,9 @@ window.autodoc.widget(".ad-try", async (root) => {
     if (run !== own) return;
     if (worker?.key !== task.key) {
       endWorker();
-      worker = Object.assign(new Worker(new URL(root.dataset.worker, location), { type: "module" }), { key: task.key, onmessage: hear });
+      worker = new Worker(new URL(root.dataset.worker, location), { type: "module" });
+      worker.key = task.key;
+      worker.onmessage = hear;
       worker.onerror = () => fail({ failure: "The model stopped. This device may have too little memory for it." });
     }
     worker.postMessage({ ...task.job, input: given, picked: [...picked.values()] });

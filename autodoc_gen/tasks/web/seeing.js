@@ -75,7 +75,8 @@ const Detector = ({ model, prepare, decode, select, label, threshold }) => async
 const WithPictureSize = ({ model, picture, maskSize }) => (feeds) => {
   const [height, width] = feeds[picture].dims.slice(2);
   const [rows, columns] = maskSize ?? [height, width];
-  return model({ ...feeds, pixel_mask: tensor(new Uint8Array(rows * columns).fill(1), 1, rows, columns), orig_target_sizes: row([width, height]) });
+  const everyPixel = tensor(new Uint8Array(rows * columns).fill(1), 1, rows, columns);
+  return model({ ...feeds, pixel_mask: everyPixel, orig_target_sizes: row([width, height]) });
 };
 
 // Each of these three gives the class at a point, which is a share of the canvas across and one down.

@@ -73,10 +73,14 @@ function LogMel({ bins, rate = 16000, window = 400, hop = 160, seconds = 30 }) {
   const mels = range(0, bins + 2).map((edge) => (edge * (15 + Math.log(8) / step)) / (bins + 1));
   const edges = mels.map((mel) => (mel < 15 ? (mel * 200) / 3 : 1000 * Math.exp(step * (mel - 15))));
   const tones = range(0, window / 2 + 1);
-  const triangle = ([low, peak, high], hertz) => (Math.max(Math.min((hertz - low) / (peak - low), (high - hertz) / (high - peak)), 0) * 2) / (high - low);
+  function triangle([low, peak, high], hertz) {
+    const [rising, falling] = [(hertz - low) / (peak - low), (high - hertz) / (high - peak)];
+    return (Math.max(Math.min(rising, falling), 0) * 2) / (high - low);
+  }
   const filters = range(0, bins).map((bin) => tones.map((tone) => triangle(edges.slice(bin, bin + 3), (tone * rate) / window)));
   const angles = range(0, window).map((place) => (2 * Math.PI * place) / window);
-  const waves = tones.map((tone) => [Math.cos, Math.sin].map((wave) => angles.map((angle) => (wave(tone * angle) * (1 - Math.cos(angle))) / 2)));
+  const hann = (angle) => (1 - Math.cos(angle)) / 2;
+  const waves = tones.map((tone) => [Math.cos, Math.sin].map((wave) => angles.map((angle) => wave(tone * angle) * hann(angle))));
   function dot(first, second) {
     let total = 0;
     for (let place = 0; place < first.length; place++) total += first[place] * second[place];
@@ -104,7 +108,8 @@ async function Ctc({ model, sound, input, output, vocabulary, blank: none, space
     let text = "";
     for (const piece of await sound(given)) {
       const best = rowsOf((await model({ [input]: row(piece), attention_mask: row(piece.map(() => 1)) }))[output]).map(argmax);
-      text += ` ${best.filter((number, frame) => number !== none && number !== best[frame - 1]).map((number) => symbols.get(number)).join("")}`;
+      const kept = best.filter((number, frame) => number !== none && number !== best[frame - 1]);
+      text += ` ${kept.map((number) => symbols.get(number)).join("")}`;
     }
     return { text: text.replaceAll(space, " ").trim().replace(/\s+/g, " ") };
   };
@@ -114,9 +119,13 @@ async function Ctc({ model, sound, input, output, vocabulary, blank: none, space
 function Whisper({ encoder, decode, sound, spectrogram, vocabulary: tokenizer, context, multilingual, language, suppressed = [], suppressedFirst = [] }) {
   const special = (name) => tokenizer.token_to_id(`<|${name}|>`);
   const [start, end] = [special("startoftranscript"), special("endoftext")];
+  async function likeliestLanguage(heard) {
+    const scores = await decode([start], { ...heard });
+    return start + 1 + argmax(scores.subarray(start + 1, special("translate")));
+  }
   async function prompt(heard) {
     if (!multilingual) return [start, special("notimestamps")];
-    const spoken = language ? special(language) : start + 1 + argmax((await decode([start], { ...heard })).subarray(start + 1, special("translate")));
+    const spoken = language ? special(language) : await likeliestLanguage(heard);
     return [start, spoken, special("transcribe"), special("notimestamps")];
   }
   return async (given, tell) => {

@@ -35,7 +35,8 @@ function Tokens({ vocabulary: tokenizer, longest, padding = null }) {
   function prepare(...texts) {
     const sides = texts.map((text) => tokenizer.tokenize(text));
     const room = longest - framed(...sides.map(() => [])).tokens.length;
-    while (sum(sides.map((side) => side.length)) > room) (sides[0].length >= sides.at(-1).length ? sides[0] : sides.at(-1)).pop();
+    const longer = () => (sides[0].length >= sides.at(-1).length ? sides[0] : sides.at(-1));
+    while (sum(sides.map((side) => side.length)) > room) longer().pop();
     const { tokens, token_type_ids } = framed(...sides);
     return feeds(tokens.map((token) => tokenizer.token_to_id(token) ?? tokenizer.model.unk_token_id), token_type_ids);
   }
