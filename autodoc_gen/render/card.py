@@ -8,6 +8,7 @@ from markupsafe import Markup
 from autodoc_gen.config.sample_setup import is_data_set
 from autodoc_gen.config.sidecar import REVIEW_KEYS, Sidecar
 from autodoc_gen.errors import some
+from autodoc_gen.render.answers.wording import task_sentence
 from autodoc_gen.render.hardware.measurements import runtime_text
 from autodoc_gen.render.hardware.serving import speed_tile
 from autodoc_gen.render.markup.table import table
@@ -40,6 +41,12 @@ ARCHITECTURES = {
 }
 
 
+def _what_it_is_for(given: SectionInput) -> str | None:
+    if given.omits_description:
+        return None
+    return given.info.sidecar.description or task_sentence(given.answers)
+
+
 def intro(given: SectionInput) -> Content:
     """What the model is, in a sentence and a few chips."""
     report = given.report
@@ -53,8 +60,7 @@ def intro(given: SectionInput) -> Content:
     if sidecar.status and not warning:
         chips.append(sidecar.status)
     distinct = {chip.lower(): chip for chip in chips if chip}
-    description = None if given.omits_description else sidecar.description
-    return Content({"description": description, "chips": list(distinct.values()), "warning": warning})
+    return Content({"description": _what_it_is_for(given), "chips": list(distinct.values()), "warning": warning})
 
 
 def standing(given: SectionInput) -> Content | None:
@@ -67,8 +73,7 @@ def standing(given: SectionInput) -> Content | None:
 
 def network(given: SectionInput) -> Content:
     """Opens the costs with what kind of network it is, unless the card has had to lead with that."""
-    is_said = given.omits_description or not given.info.sidecar.description
-    return Content({"sentence": None if is_said else given.report.description})
+    return Content({"sentence": given.report.description if _what_it_is_for(given) else None})
 
 
 def figures(given: SectionInput) -> Content:

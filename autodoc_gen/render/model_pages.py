@@ -234,7 +234,7 @@ class ModelPages:
         self._site = site
         self._variants = variants
         self._artwork = artwork
-        self._answers = answers
+        self.answers = answers
         self._variant_answers = variant_answers
 
     @property
@@ -272,7 +272,7 @@ class ModelPages:
             site_data=self._data,
             variants=self._variants,
             signature=self._data.signature,
-            answers=self._answers,
+            answers=self.answers,
             variant_answers=self._variant_answers,
             links=Links(self._site, to_model, self._base_slug),
         )

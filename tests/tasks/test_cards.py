@@ -15,9 +15,11 @@ from PIL import Image
 from sites import Project
 
 from autodoc_gen import predict
+from autodoc_gen.render.answers.wording import PURPOSES
 from autodoc_gen.report.answers import label_colours
 from autodoc_gen.site import build
 from autodoc_gen.tasks import predicting
+from autodoc_gen.tasks.table import TASKS
 
 
 @pytest.fixture
@@ -170,3 +172,14 @@ def test_a_markdown_card_has_the_input_beside_its_answer(tmp_path, cli, make, ex
     add_to_sidecar(model, f'examples: ["{example}"]')
     cli(model, "--out-md", tmp_path / "card.md")
     assert row in re.sub(" +", " ", (tmp_path / "card.md").read_text("utf-8"))
+
+
+def test_without_a_description_a_card_and_an_entry_lead_with_what_the_task_does(project):
+    models.yolo(project.models / "finder")
+    models.whisper(project.models / "ears")
+    catalog = project.generate()
+    opening, _, costs = catalog.files["models/finder--model/index.md"].partition("## Cost")
+    assert '<p class="ad-lead">Finds the objects in a picture' in opening
+    assert json.loads(catalog.files["models/finder--model/report.json"])["description"] in costs
+    assert '<p class="ad-lead">Writes down what is said' in catalog.files["models/ears---all/index.md"]
+    assert PURPOSES.keys() == TASKS.keys()

@@ -1,4 +1,4 @@
-"""An answer in words, for the terminal and for cards."""
+"""A task and its answer in words, for the terminal and for cards."""
 
 import math
 from collections import Counter
@@ -6,8 +6,27 @@ from typing import Any
 
 from autodoc_gen.errors import some
 from autodoc_gen.report import units
+from autodoc_gen.report.answers import Answers
 
 _SHOWN_NUMBERS = 4
+PURPOSES = {
+    "image-classification": "Gives a picture its class.",
+    "object-detection": "Finds the objects in a picture, and gives each a box and a class.",
+    "image-segmentation": "Gives each pixel of a picture its class.",
+    "text-classification": "Gives a text a class or a score.",
+    "token-classification": "Tags the words of a text.",
+    "feature-extraction": "Turns a text into a vector.",
+    "sentence-similarity": "Turns a text into a vector, so that texts can be compared by meaning.",
+    "text-generation": "Continues a text.",
+    "automatic-speech-recognition": "Writes down what is said in a recording.",
+    "tabular-classification": "Gives a row of a table its class.",
+    "tabular-regression": "Predicts a value from a row of a table.",
+}
+
+
+def task_sentence(answers: Answers | None) -> str | None:
+    """What a model is for, as far as its task tells. It stands in for a description that the author has not written."""
+    return PURPOSES[answers.task] if answers and answers.task else None
 
 
 def score_text(score: float | None) -> str:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from autodoc_gen.errors import some
+from autodoc_gen.render.answers.wording import task_sentence
 from autodoc_gen.render.catalog.index import (
     UNREADABLE,
     file_label,
@@ -209,6 +210,7 @@ def entry_page(data: EntryData, site: Site, lead: tuple[Report, ModelInfo] | Non
         site.templates,
         site=site,
         entry=data.entry,
+        description=data.entry.description or task_sentence(shown.answers if shown else None),
         chips=list(filter(None, (data.entry.task, data.entry.license))),
         standing=section("standing"),
         examples=section("examples"),
