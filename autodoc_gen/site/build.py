@@ -395,11 +395,12 @@ class _Build:
         return {entry.slug: files for (entry, _), files in zip(with_pages, pages, strict=True)} | {".": catalog}
 
     def _best_shown(self, parts: list[str], infos: dict[str, ModelInfo]) -> str | None:
-        """The first part with examples, or else the first with a figure of quality."""
-        for name in parts:
-            if (answers := self.analysed[name].answers) and answers.value.examples:
-                return name
-        return next((name for name in parts if infos[name].metrics(self.analysed[name].overview.evaluation)), None)
+        """The first part with examples, or else with a figure of quality, or else with a task."""
+        answers = {name: found.value for name in parts if (found := self.analysed[name].answers)}
+        with_examples = [name for name in answers if answers[name].examples]
+        with_quality = [name for name in parts if infos[name].metrics(self.analysed[name].overview.evaluation)]
+        with_task = [name for name in answers if answers[name].task]
+        return next(iter(with_examples or with_quality or with_task), None)
 
     def _row(self, entry: Entry, member: EntryMember, infos: dict[str, ModelInfo]) -> CatalogModel:
         name = member.model.name

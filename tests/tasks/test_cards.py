@@ -104,6 +104,16 @@ def test_a_class_keeps_its_colour_from_answer_to_answer():
     assert len(set(label_colours(["dog", "god"]).values())) == 2  # their letters add up alike
 
 
+def test_a_kind_of_entity_has_one_colour_in_all_examples(project):
+    model = models.tagger(project.models / "ner")
+    config = model.with_name("config.json")
+    config.write_text(config.read_text().replace("PER", "ORG"))  # by their names, ORG and LOC want one colour
+    add_to_sidecar(model, "examples: [Zoe in Oslo, Oslo and Zoe]")
+    marks = re.findall(r'--ad-tone:([^"]+)">\w+ <small>(\w+)', file_of(project.generate(), model, "index.md"))
+    assert [kind for _, kind in marks] == ["ORG", "LOC", "LOC", "ORG"]
+    assert len(set(marks)) == len({colour for colour, _ in marks}) == 2
+
+
 def test_variants_answer_side_by_side(project):
     model = models.colour_classifier(project.models)
     model.rename(project.models / "model_int8.onnx")

@@ -67,38 +67,39 @@ def examples(given: SectionInput) -> Content | None:
     answers = given.answers
     if not (answers and answers.takes and (answers.examples or answers.gap)):
         return None
-    shown = [_shown(given, answers.takes, example, answers.examples[0]) for example in answers.examples]
+    shown = [_shown(given, answers.takes, example, answers.examples) for example in answers.examples]
     return Content({"examples": shown, "gap": answers.gap, "has_media": answers.takes == "picture"})
 
 
-def _shown(given: SectionInput, takes: InputKind, example: Example, first: Example) -> ShownExample:
+def _shown(given: SectionInput, takes: InputKind, example: Example, every: list[Example]) -> ShownExample:
     media = example.drawn or example.media
     alt = f"{example.input}: {gist(example.output)}"
     others = (_other(given, variant, example) for variant in given.variant_answers)
     return ShownExample(
         media=Shown(given.media_address(media), media, alt) if media else None,
-        texts=_texts(example) if takes == "text" else [],
+        texts=_texts(example, every) if takes == "text" else [],
         cells=_cells(example.input) if takes == "row" else [],
         bars=_bars(example.output),
-        sentence=_sentence(example, first),
+        sentence=_sentence(example, every[0]),
         others=list(filter(None, others)),
     )
 
 
-def _texts(example: Example) -> list[list[Span]]:
+def _texts(example: Example, every: list[Example]) -> list[list[Span]]:
     text = example.input
     match example.output:
         case {"generated_text": continuation}:
             spans = [Span(text), Span(re.sub(r"\n{3,}", "\n\n", continuation).rstrip(), is_generated=True)]
         case [{"entity_group": _}, *_]:
-            spans = _with_entities(text, example.output)
+            # The examples stand side by side, so a kind has one colour in all of them.
+            colours = label_colours(entity["entity_group"] for each in every for entity in each.output)
+            spans = _with_entities(text, example.output, colours)
         case _:
             return [_by_line([Span(each)]) for each in texts_of_pair(text)]
     return [_by_line(spans)]
 
 
-def _with_entities(text: str, entities: list[dict[str, Any]]) -> list[Span]:
-    colours = label_colours(each["entity_group"] for each in entities)
+def _with_entities(text: str, entities: list[dict[str, Any]], colours: dict[str, str]) -> list[Span]:
     spans = []
     done = 0
     for each in entities:

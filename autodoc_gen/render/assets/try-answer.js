@@ -60,8 +60,10 @@ window.autodoc.answers = (() => {
     return output.length > MOST_BARS ? [...made, element("p", {}, `And ${output.length - MOST_BARS} more.`)] : made;
   }
 
-  function marked(text, entities, colours) {
-    const tones = coloursOf(entities.map((each) => each.entity_group), colours);
+  // The kinds in the examples come first, so that they have the colours of the card.
+  function marked(text, entities, { colours, examples }) {
+    const known = examples.flatMap((example) => example.output);
+    const tones = coloursOf([...known, ...entities].map((each) => each.entity_group), colours);
     const characters = [...text];
     const pieces = entities.flatMap((each, place) => [
       characters.slice(entities[place - 1]?.end ?? 0, each.start).join(""),
@@ -70,14 +72,14 @@ window.autodoc.answers = (() => {
     return [...pieces, characters.slice(entities.at(-1).end).join("")];
   }
 
-  function shown(input, output, colours) {
+  function shown(input, output, about) {
     const given = (...pieces) => [element("p", { className: "ad-given" }, ...pieces)];
     if ("generated_text" in output) {
       const continuation = output.generated_text.replace(/\n{3,}/g, "\n\n").trimEnd();
       return given(input, element("mark", {}, continuation));
     }
-    if (output[0]?.entity_group) return given(...marked(input, output, colours));
-    return output[0]?.label === undefined ? [element("p", {}, gist(output))] : bars(output, colours);
+    if (output[0]?.entity_group) return given(...marked(input, output, about));
+    return output[0]?.label === undefined ? [element("p", {}, gist(output))] : bars(output, about.colours);
   }
 
   // The picture with its boxes, or tinted by its mask.

@@ -120,14 +120,14 @@ window.autodoc.widget(".ad-try", async (root) => {
   }
 
   async function showAnswer(own, { output: found, isStopped }) {
-    const { colours } = own.task.about;
+    const { about } = own.task;
     Object.assign(own, { gist: answers.gist(found), canEndItself: true });
     if (own.input !== inputs) return;
-    output.replaceChildren(...answers.shown(own.given, found, colours));
+    output.replaceChildren(...answers.shown(own.given, found, about));
     output.ariaBusy = "false";
     say(isStopped ? "Stopped." : verdict(own, found));
     lastEmbedding = found.embedding;
-    if (own.mask || found[0]?.box) find(".ad-preview").replaceChildren(await answers.drawn(own.given, found, own.mask, colours));
+    if (own.mask || found[0]?.box) find(".ad-preview").replaceChildren(await answers.drawn(own.given, found, own.mask, about.colours));
   }
 
   function hear({ data }) {
@@ -143,7 +143,7 @@ window.autodoc.widget(".ad-try", async (root) => {
     if (data.mask) run.mask = data.mask;
     if (data.partial) {
       run.canEndItself = true;
-      if (run.input === inputs) output.replaceChildren(...answers.shown(run.given, data.partial, []));
+      if (run.input === inputs) output.replaceChildren(...answers.shown(run.given, data.partial, run.task.about));
     }
     if (data.output) showAnswer(run, data).catch((error) => say(error.message, true));
     if (data.times) {
