@@ -31,8 +31,10 @@ def quality(given: SectionInput) -> Content | None:
         return None
     is_measured = bool(evaluation and evaluation.metrics)
     depends_on_processor = is_measured and given.report.quantization.scheme != "none"
-    how = PROCESSOR_NOTE if depends_on_processor else ""
-    return Content({"metrics": metrics, "notes": notes, "how": how, "has_page": is_measured})
+    remarks = [PROCESSOR_NOTE] if depends_on_processor else []
+    if given.info.background.has_more_metrics:
+        remarks.append("Its README declares more results than these.")
+    return Content({"metrics": metrics, "notes": notes, "how": " ".join(remarks), "has_page": is_measured})
 
 
 def metrics_table(metrics: Sequence[Metric], evaluation: Evaluation | None) -> Table:

@@ -25,6 +25,8 @@ class Background(Record):
     base_models: tuple[str, ...] = ()
     image_preparation: ImagePreparation | None = None
     audio_preparation: AudioPreparation | None = None
+    has_more_metrics: bool = False
+    """Whether a README lists more results than were taken from it."""
     notices: tuple[str, ...] = ()
     """One for each file that could not be used."""
 
@@ -61,7 +63,7 @@ class Facts(Background):
         """Of a README, only the licence and the task are left. What the configs beside it say stays."""
         if not self.has_readme:
             return self
-        notices = tuple(notice for notice in self.notices if not notice.startswith("README"))
+        notices = tuple(notice for notice in self.notices if not notice.upper().startswith("README"))
         return merged([self.without(*_FROM_README), Facts(notices=notices)])
 
 

@@ -101,7 +101,8 @@ def read_readme(path: Path) -> Facts:
     results = [result for model in mappings(keys.get("model-index")) for result in mappings(model.get("results"))]
     tasks = [*tags, *(word(mapping(result.get("task")).get("type")) for result in results)]
     is_measured = "model-index" in generated  # and so not what its author declares
-    metrics, notices = _metrics([] if is_measured else results, path.name)
+    listed = [] if is_measured else list(itertools.islice(_listed_metrics(results), _MOST_METRICS + 1))
+    metrics, notices = _metrics(listed[:_MOST_METRICS], path.name)
     quotable = without_credentials(body)  # plain text lacks the backticks and the cells that give one away
     stated = under_headings(quotable)
     is_deprecated = keys.get("new_version") or "deprecated" in tags
@@ -120,6 +121,7 @@ def read_readme(path: Path) -> Facts:
         datasets=words(keys.get("datasets")),
         base_models=words(keys.get("base_model")),
         metrics=metrics,
+        has_more_metrics=len(listed) > _MOST_METRICS,
         widget=tuple(itertools.islice(_widget_texts(keys.get("widget")), _MOST_WIDGET_TEXTS)),
         readme_pooling=_pooling(body),
         notices=notices,
@@ -154,14 +156,11 @@ def _licence(keys: dict[str, Any]) -> str | None:
     return licence
 
 
-def _metrics(results: list[dict[str, Any]], file_name: str) -> tuple[tuple[DeclaredMetric, ...], tuple[str, ...]]:
+def _metrics(listed: list[dict[str, Any]], file_name: str) -> tuple[tuple[DeclaredMetric, ...], tuple[str, ...]]:
     """The results of `model-index`, and notices of those that are left out."""
-    listed = list(itertools.islice(_listed_metrics(results), _MOST_METRICS + 1))
     metrics = []
     notices = []
-    if len(listed) > _MOST_METRICS:
-        notices.append(f"{file_name} lists more results than the first {_MOST_METRICS}, which are shown.")
-    for keys in listed[:_MOST_METRICS]:
+    for keys in listed:
         try:
             metrics.append(validated(DeclaredMetric, keys))
         except AutodocError:

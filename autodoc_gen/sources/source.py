@@ -177,6 +177,8 @@ class ModelSource:
     def _described(self, embedded: Embedded) -> tuple[Sidecar, Background]:
         facts = merged([self.facts, Facts(**dict(embedded))])
         gaps = {key: getattr(facts, key) for key in _FROM_FILES if not getattr(self.sidecar, key)}
+        if not gaps.get("metrics"):  # a README's results are not shown
+            facts = facts.without("has_more_metrics")
         background = Background(**{key: getattr(facts, key) for key in Background.model_fields})
         return self.sidecar.model_copy(update=gaps), background
 

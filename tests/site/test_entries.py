@@ -196,3 +196,15 @@ def test_the_bill_of_materials_is_valid_cyclonedx(project):
     latest = json.loads(bill)["components"][0]
     assert (latest["group"], latest["version"]) == ("ranker", "2")
     assert latest["hashes"][0]["content"] == hashlib.sha256(model.read_bytes()).hexdigest()
+
+
+def test_only_the_card_with_a_readmes_results_says_that_it_has_more(project):
+    results = [{"type": f"score{number}", "value": number} for number in range(25)]
+    front_matter = {"license": "mit", "model-index": [{"results": [{"metrics": results}]}]}
+    project.write("models/m/README.md", f"---\n{json.dumps(front_matter)}\n---\nText.")
+    for version in (1, 2):
+        project.write(f"models/m/{version}/model.onnx", mlp(4, 3))
+    catalog = project.generate()
+    first_screen, quality = page(catalog, "m--2--model").split("## Quality")
+    assert "score23" in quality and "score24" not in quality and "more results" in quality
+    assert "more results" not in first_screen + page(catalog, "m--1--model")

@@ -106,3 +106,9 @@ def test_mlflow_names_the_entry_and_its_version_unless_the_sidecar_does(tmp_path
     (tmp_path / "model.yml").write_text("version: 3.1")
     sidecar = find(tmp_path / "model.onnx", tmp_path, Tree()).sidecar
     assert (sidecar.entry, sidecar.version) == ("churn", "3.1")
+
+
+def test_a_withheld_readme_leaves_no_notice_whatever_its_capitals(tmp_path):
+    text = "---\nlicense: mit\nmodel-index: [{results: [{metrics: [{type: secret, value: unknown}]}]}]\n---\nText."
+    facts = facts_of(tmp_path, "readme.md", text)
+    assert len(facts.notices) == 1 and facts.without_readme().notices == ()
