@@ -11,6 +11,7 @@ from autodoc_gen.errors import some
 from autodoc_gen.render.answers.wording import task_sentence
 from autodoc_gen.render.hardware.measurements import runtime_text
 from autodoc_gen.render.hardware.serving import speed_tile
+from autodoc_gen.render.licences import licence_name
 from autodoc_gen.render.markup.table import table
 from autodoc_gen.render.markup.text import sanitised
 from autodoc_gen.render.operators import blocks_table
@@ -47,19 +48,25 @@ def _what_it_is_for(given: SectionInput) -> str | None:
     return given.info.sidecar.description or task_sentence(given.answers)
 
 
+def architecture_name(kind: str | None) -> str:
+    """The name of a kind of network. Empty for "other", which tells a reader nothing."""
+    return ARCHITECTURES[kind] if kind and kind != "other" else ""
+
+
 def intro(given: SectionInput) -> Content:
     """What the model is, in a sentence and a few chips."""
     report = given.report
     sidecar = given.info.sidecar
-    chips = [sidecar.task or "", *sidecar.tags, ARCHITECTURES[report.architecture_type]]
+    chips = [sidecar.task or "", *sidecar.tags, architecture_name(report.architecture_type)]
     if report.precision:
         chips.append(precision_name(report.precision))
     if sidecar.license:
-        chips.append(sidecar.license)
+        chips.append(licence_name(sidecar.license))
     warning = capitalised(sidecar.status) if sidecar.status and is_retired(sidecar.status) else None
     if sidecar.status and not warning:
         chips.append(sidecar.status)
-    distinct = {chip.lower(): chip for chip in chips if chip}
+
+    distinct = {re.sub(r"[ _]", "-", chip.lower()): chip for chip in chips if chip}
     return Content({"description": _what_it_is_for(given), "chips": list(distinct.values()), "warning": warning})
 
 

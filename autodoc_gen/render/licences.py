@@ -42,6 +42,11 @@ def spdx_expression(licence: str) -> str | None:
     return None
 
 
+def licence_name(licence: str) -> str:
+    """As pages show it: in SPDX's spelling, or else in its author's."""
+    return (spdx_expression(licence) or licence) if licence else ""
+
+
 def _essence(name: str) -> str:
     """What `Apache License, Version 2.0`, `Apache v2` and `apache-2.0` have in common."""
     return re.sub(r"[^\w+]|_", "", _FILLER.sub("", name.lower()))

@@ -44,7 +44,7 @@ def test_a_sidecar_wins_over_its_base_and_that_over_the_readme(project, caplog):
     for text in (">bsd<", "tabular-classification", "Languages: fi", "Sepals and petals", "virginica"):
         assert text in half
     assert "# Own title" not in half and "example.org" not in half
-    assert ">isc<" in card(catalog, "iris--onnx--model_int8")
+    assert ">ISC<" in card(catalog, "iris--onnx--model_int8")
     assert {row["description"] for row in rows(catalog).values()} == {"It tells the kinds of iris apart."}
 
     project.write("models/iris/README.md", README.replace("iris", "rose"))

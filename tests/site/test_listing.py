@@ -1,9 +1,10 @@
 """What the catalog's page and the site's search say of models."""
 
 import json
+import re
 
 import pytest
-from nets import mlp
+from nets import Net, mlp
 from sites import Project
 
 
@@ -59,3 +60,19 @@ def test_a_later_version_does_not_take_an_earlier_ones_status(tmp_path, stages_r
         "1": ("deprecated", "mit"),
         "2": (None, "mit"),
     }
+
+
+def test_chips_spell_a_licence_as_the_catalog_does_and_say_each_thing_once(tmp_path, stages_run):
+    project = Project(tmp_path)
+    for version in (1, 2):
+        net = Net()
+        project.write(f"models/m/{version}/model.onnx", net.model(net.Abs(net.input("x", [1, 4]))))
+    project.write("models/m/2/model.yml", "license: apache-2.0\ntags: [Sentence Transformers, sentence-transformers]")
+    files = project.generate().files
+
+    def chips(slug):
+        (line,) = re.findall('class="ad-chips".*', files[f"models/{slug}/index.md"])
+        return re.findall("<span>(.*?)</span>", line)
+
+    assert chips("m--2--model") == ["sentence-transformers", "Apache-2.0"]
+    assert chips("m---all") == ["Apache-2.0"]

@@ -23,6 +23,7 @@ from autodoc_gen.render.catalog.index import (
     readable,
     size_cell,
 )
+from autodoc_gen.render.licences import licence_name
 from autodoc_gen.render.markup.table import Cell, Table, code, number, table, without_blank_columns
 from autodoc_gen.render.markup.templating import render
 from autodoc_gen.render.model_pages import ModelPages, Sections
@@ -211,7 +212,7 @@ def entry_page(data: EntryData, site: Site, lead: tuple[Report, ModelInfo] | Non
         site=site,
         entry=data.entry,
         description=data.entry.description or task_sentence(shown.answers if shown else None),
-        chips=list(filter(None, (data.entry.task, data.entry.license))),
+        chips=list(filter(None, (data.entry.task, licence_name(data.entry.license or "")))),
         standing=section("standing"),
         examples=section("examples"),
         version=latest[0].version,

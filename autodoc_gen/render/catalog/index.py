@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autodoc_gen.errors import shorten
-from autodoc_gen.render.card import ARCHITECTURES
+from autodoc_gen.render.card import architecture_name
 from autodoc_gen.render.catalog.bom import bill_of_materials
 from autodoc_gen.render.charts.kinds import Figure
-from autodoc_gen.render.licences import spdx_expression
+from autodoc_gen.render.licences import licence_name
 from autodoc_gen.render.markup.table import Cell, number
 from autodoc_gen.render.markup.templating import render
 from autodoc_gen.render.markup.text import shorten_sentence
@@ -189,8 +189,8 @@ def _row(
     """The figures of files that are used together. The row runs and fits only where `other_parts` do too."""
     first = (readable(files) or files)[0]
     task = _task_name(first.task or entry.task or "")
-    licence = _licence_name(licence or entry.license or "")
-    kind = ARCHITECTURES[first.architecture_type] if first.architecture_type else ""
+    licence = licence_name(licence or entry.license or "")
+    kind = architecture_name(first.architecture_type)
     words = [entry.title, entry.description or "", task, licence, kind]
     for file in files:
         words += [file.title, file.path, file.precision or "", precision_name(file.precision), *file.tags]
@@ -290,7 +290,7 @@ def catalog_pages(
         headings=headings(rows),
         numeric=NUMERIC,
         tasks=_choices({_task_name(model.task or "") for model in models}),
-        licences=_choices({_licence_name(each.license or "") for each in listed}),
+        licences=_choices({licence_name(each.license or "") for each in listed}),
         runtimes=[*RUNTIME_TITLES.items(), ("qnn+fixed", f"{RUNTIME_TITLES['qnn']}, with fixed shapes")],
         has_quality=any(model.metrics for model in models),
         figures=figures,
@@ -313,10 +313,6 @@ def _task_name(task: str) -> str:
     """One of the hub's tasks has the hub's spelling. Any other is its author's words."""
     name = task_name(task)
     return name if name in HUB_TASKS else task
-
-
-def _licence_name(licence: str) -> str:
-    return (spdx_expression(licence) or licence) if licence else ""
 
 
 def _choices(values: set[str]) -> list[tuple[str, str]]:
