@@ -66,7 +66,9 @@ class Vector:
     def __call__(self, given: str) -> Tensors:
         row = json.loads(given)
         if not isinstance(row, list) or len(row) != self.width:
-            raise AutodocError(f"the model's columns have no names, so a row is a list of {self.width} numbers")
+            cause = f"the model's columns have no names, so a row is a list of {self.width} numbers"
+            remedy = ". To name them, give `preprocess: {columns: [first, second]}` in its sidecar"
+            raise AutodocError(cause + remedy if isinstance(row, dict) else cause)
         return {self.input: [[number(f"value {place}", cell) for place, cell in enumerate(row, 1)]]}
 
 

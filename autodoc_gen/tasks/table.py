@@ -11,7 +11,7 @@ from autodoc_gen.report.preparation import ImagePreparation
 from autodoc_gen.sources.readme import HUB_TASKS, task_name
 from autodoc_gen.tasks import classification, detection, embedding, entities, generation, segmentation, speech
 from autodoc_gen.tasks.pictures import SIDECAR_LINES, picture_input
-from autodoc_gen.tasks.subject import NoTask, Subject
+from autodoc_gen.tasks.subject import NoTask, Subject, fixed_sizes
 from autodoc_gen.tasks.tokens import token_inputs
 
 Steps = Callable[[str], Any]
@@ -95,8 +95,16 @@ def _inferred(subject: Subject) -> str:
             return "tabular-classification"
         if first.name == "variable" and first.width == 1:  # as scikit-learn's converters name a prediction
             return "tabular-regression"
+    if not _may_take_rows(subject):
+        raise NoTask("its task is not known", "a `task`")
     example = "tabular-classification" if has_classes else "tabular-regression"
     raise NoTask("its task is not known", f"a `task`, such as `{example}`")
+
+
+def _may_take_rows(subject: Subject) -> bool:
+    """Whether each input holds a fixed number of columns, and so is no sequence."""
+    shapes = [fixed_sizes(port) for port in subject.inputs]
+    return all(len(shape) <= 2 and None not in shape[1:] for shape in shapes)
 
 
 def _has_map_for_each_class(subject: Subject) -> bool:

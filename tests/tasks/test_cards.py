@@ -10,11 +10,11 @@ import sys
 
 import pytest
 import task_models as models
-from nets import mlp
+from nets import Net, mlp
 from PIL import Image
 from sites import Project
 
-from autodoc_gen import predict
+from autodoc_gen import AutodocError, predict
 from autodoc_gen.render.answers.wording import PURPOSES
 from autodoc_gen.report.answers import label_colours
 from autodoc_gen.site import build
@@ -193,3 +193,22 @@ def test_without_a_description_a_card_and_an_entry_lead_with_what_the_task_does(
     assert json.loads(catalog.files["models/finder--model/report.json"])["description"] in costs
     assert '<p class="ad-lead">Writes down what is said' in catalog.files["models/ears---all/index.md"]
     assert PURPOSES.keys() == TASKS.keys()
+
+
+def test_an_example_by_name_is_told_how_to_name_the_columns(project, caplog):
+    model = models.prices(project.models)
+    model.with_suffix(".yml").write_text("task: tabular-regression\nexamples: [{rooms: 2, area: 50}]")
+    project.generate()
+    assert "a list of 2 numbers. To name them, give `preprocess: {columns:" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("shape", "advice"),
+    [(["batch", 4], "a `task`, such as `tabular-regression`"), (["batch", "phonemes"], "a `task`")],
+)
+def test_a_tabular_task_is_suggested_only_for_rows(tmp_path, shape, advice):
+    net = Net()
+    model = models.save(net, tmp_path, {"y": net.Abs(net.input("x", shape))})
+    with pytest.raises(AutodocError) as raised:
+        predict(model, "text")
+    assert str(raised.value).endswith(f"In its sidecar, give {advice}.")
