@@ -257,3 +257,11 @@ def test_a_file_that_is_left_out_changes_the_digest(tmp_path):
     before = content_digest(tmp_path, SampleColumns(), file_digest)
     photo(tmp_path / "images/without_mask.png", "red")
     assert content_digest(tmp_path, SampleColumns(), file_digest) != before
+
+
+def test_a_metric_that_every_resample_repeats_has_no_interval(tmp_path):
+    rows = "".join(f"{rooms},0,{100 * rooms + 5}\n" for rooms in range(1, 9))  # each is 5 above its answer
+    found = evaluate(models.prices(tmp_path / "m"), write(tmp_path / "rows.csv", f"rooms,area,target\n{rows}"))
+    rmse, r2 = found.metrics
+    assert (rmse.value, rmse.interval) == (approx(5), None)
+    assert r2.interval[0] < r2.value < r2.interval[1]

@@ -75,6 +75,8 @@ def _measured(name: str, results: Results) -> Measured:
         interval = _wilson(value, results.count)
     elif results.count > 1:
         interval = _middle_95([FORMULAS[name](results, weights) for weights in _resamples(results)], value)
+    if interval and math.isclose(*interval):
+        interval = None  # resamples that all agree say nothing of other data
     return Measured(name=name, value=value, interval=interval, samples=results.count)
 
 
