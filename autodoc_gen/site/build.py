@@ -188,7 +188,7 @@ class _Build:
         for name, answers in all_answers.items():
             files |= {f"{infos[name].slug}/{each.name}": each.data for each in (answers.value.media if answers else ())}
         self._tell_notices(infos)
-        check_size(self.copies.values())
+        check_size(self.copies.values(), self.root)
         return Catalog(
             # What is the same for every model lies above its folder, and so comes to be written once.
             files={posixpath.normpath(f"{self.settings.output_dir}/{name}"): text for name, text in files.items()},

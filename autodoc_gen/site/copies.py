@@ -1,5 +1,6 @@
 """The files that a site copies as they are, on request: weights, and the libraries that run them in a browser."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
@@ -39,8 +40,8 @@ def published(download: Download, file: Path, copies: dict[str, Path]) -> Downlo
     return download.model_copy(update={"url": f"../{quote(place)}"})
 
 
-def check_size(copies: Iterable[Path]) -> None:
-    sizes = [(file.name, file.stat().st_size) for file in copies]
+def check_size(copies: Iterable[Path], models_folder: Path) -> None:
+    sizes = [(os.path.relpath(file, models_folder), file.stat().st_size) for file in copies]
     if (total := sum(size for _, size in sizes)) > _LARGEST_SITE:
         remedy = "Turn it off, and give the models `download` links"
         log.warning("publish_weights adds %s, and GitHub Pages holds 1 GB. %s.", units.size(total), remedy)

@@ -38,3 +38,12 @@ def test_published_weights_have_links_and_a_limit(tmp_path, stages_run, monkeypa
 def test_a_web_runtime_that_cannot_serve_is_refused(tmp_path, stages_run, value, said):
     with pytest.raises(AutodocError, match=said):
         Project(tmp_path, web_runtime=value).generate()
+
+
+def test_a_file_that_is_too_large_for_a_branch_is_named_with_its_folder(tmp_path, stages_run, monkeypatch, caplog):
+    monkeypatch.setattr(copies, "_LARGEST_IN_GIT", 100)
+    project = Project(tmp_path, publish_weights=True)
+    models.prices(project.models / "m")
+    with caplog.at_level("INFO"):
+        project.generate()
+    assert "so publish m/model.onnx by the workflow" in caplog.text
