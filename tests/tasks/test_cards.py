@@ -78,6 +78,7 @@ def test_an_entry_leads_to_its_latest_try_page_and_is_plotted_by_one_metric(proj
         project.write(f"models/plain/{version}/model.onnx", mlp(4, 3))
     files = project.generate().files
     assert re.search(r'href="../m--2--model/try/[^"]*">Try it', files["models/m---all/index.md"])
+    assert '#what-to-download">Get it' in files["models/m---all/index.md"]
     assert "Try it" not in files["models/plain---all/index.md"]
     assert [name for name in files if "trade-off" in name] == ["models/trade-off-1.svg"]
 

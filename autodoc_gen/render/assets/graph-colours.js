@@ -83,6 +83,7 @@
       heading: "Most error",
       paint: (boxes) => ({ looks: boxes.map(lookOf), legend: legend() }),
       figure: (node) => (hasValue(node) ? inDecibels(figureOf(node)) : ""),
+      reason: () => "Signal over error, so higher is better.",
       rank: (node) => (hasValue(node) ? -figureOf(node) : null),
     };
   }
