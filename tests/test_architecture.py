@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "autodoc_gen"
 # The table itself, and the code that drives ONNX Runtime's quantizer, which goes by names.
-MAY_NAME_OPERATORS = ("graph/ops/", "runtime/quantizing.py")
+MAY_NAME_OPERATORS = ("graph/ops/", "runtime/quantizing/")
 
 
 def is_op_type(expression):

@@ -17,7 +17,7 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.io.export import write_model
 from autodoc_gen.graph.io.load import load
 from autodoc_gen.graph.model import Stored
-from autodoc_gen.runtime.quantizing import prepare
+from autodoc_gen.runtime.quantizing.preparing import prepare
 
 _WEIGHTED = ["Conv", "MatMul", "Gemm"]
 _UNSIGNED = {"activation_type": QuantType.QUInt8}

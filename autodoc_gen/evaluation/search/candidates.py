@@ -24,7 +24,9 @@ from autodoc_gen.report.evaluation import OutputDifference
 from autodoc_gen.report.grades import Grades
 from autodoc_gen.report.quantization import CLEARLY_SMALLER, Calibration, Candidate, QuantizeMode, Recipe, Width
 from autodoc_gen.runtime import session
-from autodoc_gen.runtime.quantizing import QuantizeJob, Ranges, apply, calibrate, prepare
+from autodoc_gen.runtime.quantizing.calibrating import Ranges, calibrate
+from autodoc_gen.runtime.quantizing.preparing import prepare
+from autodoc_gen.runtime.quantizing.quantizers import QuantizeJob, apply
 from autodoc_gen.runtime.runner import Runner, typed_feeds
 from autodoc_gen.samples.tensors import MOST_TENSORS, ModelSamples
 from autodoc_gen.system.child import TransientError

@@ -9,7 +9,7 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.graph.model import Node
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.report.quantization import QuantizeMode
-from autodoc_gen.runtime.quantizing import is_quantizable, takes_operator
+from autodoc_gen.runtime.quantizing.modes import is_quantizable, takes_operator
 
 MODES: tuple[QuantizeMode, ...] = get_args(QuantizeMode)
 """From the one that loses most to the one that loses least."""

@@ -23,7 +23,7 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.pipeline.analysis import Analysis
 from autodoc_gen.report import units
 from autodoc_gen.report.quantization import Candidate, Quantized, QuantizeMode, Recipe
-from autodoc_gen.runtime.quantizing import LARGEST_MODEL
+from autodoc_gen.runtime.quantizing.tools import LARGEST_MODEL
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.session import runtime_version
 from autodoc_gen.samples.rows import BadSamples

@@ -23,7 +23,7 @@ from autodoc_gen.graph import dtypes
 from autodoc_gen.quantization.coding import Coding, coding
 from autodoc_gen.quantization.quant_layers import QuantLayer
 from autodoc_gen.report.quantization import Calibration, Candidate, Recipe, Width
-from autodoc_gen.runtime.quantizing import block_of
+from autodoc_gen.runtime.quantizing.modes import block_of
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.system.child import TransientError
 from autodoc_gen.system.log import Progress

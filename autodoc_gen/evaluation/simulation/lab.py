@@ -18,7 +18,8 @@ from autodoc_gen.quantization.quant_layers import QuantLayer
 from autodoc_gen.report.evaluation import OutputDifference
 from autodoc_gen.report.quantization import QuantizeMode
 from autodoc_gen.report.simulation import FormatResult, Lab, QuantizedSize, Sensitivity
-from autodoc_gen.runtime.quantizing import LARGEST_MODEL, takes_weight
+from autodoc_gen.runtime.quantizing.modes import takes_weight
+from autodoc_gen.runtime.quantizing.tools import LARGEST_MODEL
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples
 

@@ -46,7 +46,7 @@ from autodoc_gen.report.simulation import (
     SimulatedOutputs,
     Simulation,
 )
-from autodoc_gen.runtime.quantizing import LARGEST_MODEL
+from autodoc_gen.runtime.quantizing.tools import LARGEST_MODEL
 from autodoc_gen.runtime.runner import Runner
 from autodoc_gen.runtime.samples import Samples
 from autodoc_gen.samples.tensors import ModelSamples
