@@ -1,52 +1,39 @@
-"""One build of a catalog: resolve each model, analyse it, compare it with its relatives, and render the pages.
+"""One build of a catalog: has its models analysed, and puts their pages together.
 
 A model that cannot be analysed or rendered gets a page that says why. Where running or comparing it fails, only that
 part of its pages is lost.
 """
 
-import os
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from autodoc_gen.config.sample_setup import SAMPLES_UNUSABLE, SampleSetup, is_data_set
 from autodoc_gen.config.settings import Settings
 from autodoc_gen.config.sidecar import REVIEW_KEYS
-from autodoc_gen.config.task_setup import TaskSetup, installed_extras
 from autodoc_gen.config.web_libraries import IN_SITE
 from autodoc_gen.devices.table import all_devices, check_devices, find_device, shown_devices
 from autodoc_gen.errors import AutodocError
 from autodoc_gen.render.section import TRY_FOLDER, Files, Site, assets
 from autodoc_gen.report.answers import Answers
-from autodoc_gen.report.catalog import CatalogEntry, CatalogModel, EntryData, VersionChange
-from autodoc_gen.report.diff import Terms
-from autodoc_gen.report.page_data import SiteData
-from autodoc_gen.report.privacy import redact_message
+from autodoc_gen.report.catalog import CatalogEntry, CatalogModel, EntryData
 from autodoc_gen.report.report import LlmSummary
 from autodoc_gen.report.units import short_device_name
-from autodoc_gen.samples.layouts import content_digest
+from autodoc_gen.site.analyses import Analyses
 from autodoc_gen.site.cache import Cache
 from autodoc_gen.site.copies import check_size, library_copies, published
 from autodoc_gen.site.embeds import EmbeddedSection, read_embed
-from autodoc_gen.site.results import Compared, ModelInput, Overview, PageInput, TaskInput, Trials
+from autodoc_gen.site.results import PageInput
 from autodoc_gen.site.rows import entry_row, model_row
 from autodoc_gen.site.summaries import summarise
-from autodoc_gen.site.workers import Cached, StageNames, Workers
-from autodoc_gen.sources.companions import name_from
-from autodoc_gen.sources.discovery import models_in, stray_sidecars
+from autodoc_gen.site.workers import StageNames, Workers
 from autodoc_gen.sources.entries import Entry, EntryMember
-from autodoc_gen.sources.library import Library, Probes
-from autodoc_gen.sources.source import EntryPlace, ModelInfo, ModelSource
-from autodoc_gen.sources.tree import Tree, absolute
-from autodoc_gen.system.child import TransientError
-from autodoc_gen.system.files import locate
-from autodoc_gen.system.log import inert_line, log
+from autodoc_gen.sources.source import EntryPlace, ModelInfo
+from autodoc_gen.system.log import log
 
 if TYPE_CHECKING:
-    from autodoc_gen.render.variants.group import VariantGroup
     from autodoc_gen.site import stages
 else:
     stages = StageNames()
@@ -65,16 +52,6 @@ class Catalog:
     """By the words that ask for each."""
     copies: dict[str, Path]
     """The files that go into the site as they are, by path within it."""
-
-
-class _Analysed(NamedTuple):
-    source: ModelSource
-    model: ModelInput
-    """Without its samples, if those could not be used."""
-    data: Cached[SiteData]
-    overview: Overview
-    answers: Cached[Answers] | None
-    trials: Cached[Trials] | None
 
 
 def build_for(config: Mapping[str, Any], settings: Settings, embeds: Collection[str] = ()) -> Catalog:
@@ -125,32 +102,22 @@ class _Build:
         self.site = site
         self.cache = cache
         self.workers = workers
-        self.root = absolute(settings.models_dir)
-        tree = Tree()
-        for notice in stray_sidecars(self.root, tree):
-            log.info("%s", notice)
-        probes = Probes(
-            header=lambda file: workers.run(stages.header, file).value,
-            structure=lambda file: workers.run(stages.structure, file, self._data_files(file)).value,
-        )
-        self.library = Library(self.root, models_in(self.root, tree), tree, probes)
-        self.extras = installed_extras()
+        self.analyses = Analyses(settings, cache, workers)
+        self.library = self.analyses.library
         self.copies = library_copies(settings)
-        self.analysed: dict[str, _Analysed] = {}
-        self.errors: dict[str, str] = {}
 
     def run(self, embeds: list[str]) -> Catalog:
         workers = self.workers
-        workers.map(lambda each: self._analyse(*each), enumerate(self.library.models, 1))
+        self.analyses.analyse_all()
         entries = self.library.entries()
         infos = {name: each for found in workers.map(self._infos, entries) for name, each in found.items()}
-        groups = self._variant_groups()
-        variants = self._compare_variants(groups.values())
-        all_answers = {name: each.answers for name, each in self.analysed.items()}
+        groups = self.analyses.variant_groups()
+        variants = self.analyses.compare_variants(groups.values())
+        all_answers = {name: each.answers for name, each in self.analyses.by_name.items()}
         summaries = self._summarise()
 
         def page_input(name: str) -> PageInput:
-            data = self.analysed[name].data
+            data = self.analyses.by_name[name].data
             artwork = workers.run(stages.draw_model, data)
             others = [
                 (infos[other].title, infos[other].slug, answers)
@@ -164,16 +131,17 @@ class _Build:
 
         def pages(name: str) -> Files:
             try:
-                if name in self.analysed:
+                if name in self.analyses.by_name:
                     return workers.run(stages.render_model, page_input(name)).value.files
             except AutodocError as error:
-                self._fail(name, error, self.analysed.pop(name).source.file)
-            return workers.run_anyhow(stages.render_error, infos[name], self.errors[name], self.site).value.files
+                self.analyses.fail(name, error, self.analyses.by_name.pop(name).source.file)
+            message = self.analyses.errors[name]
+            return workers.run_anyhow(stages.render_error, infos[name], message, self.site).value.files
 
         def embed(words: str) -> EmbeddedSection:
             try:
-                name, section = read_embed(words, infos.keys(), self.root.name)
-                if name not in self.analysed:
+                name, section = read_embed(words, infos.keys(), self.analyses.root.name)
+                if name not in self.analyses.by_name:
                     return EmbeddedSection(problem=f"{name} cannot be read, so nothing of it is embedded.")
                 rendered = workers.run(stages.render_section, page_input(name), section)
                 return EmbeddedSection(rendered.value.files[section])
@@ -188,91 +156,29 @@ class _Build:
         for name, answers in all_answers.items():
             files |= {f"{infos[name].slug}/{each.name}": each.data for each in (answers.value.media if answers else ())}
         self._tell_notices(infos)
-        check_size(self.copies.values(), self.root)
+        check_size(self.copies.values(), self.analyses.root)
         return Catalog(
             # What is the same for every model lies above its folder, and so comes to be written once.
             files={posixpath.normpath(f"{self.settings.output_dir}/{name}"): text for name, text in files.items()},
             copies={f"{self.settings.output_dir}/{name}": file for name, file in self.copies.items()},
-            errors=[self.errors[name] for name in infos if name in self.errors],
+            errors=[self.analyses.errors[name] for name in infos if name in self.analyses.errors],
             embeds=dict(zip(embeds, workers.map(embed, embeds), strict=True)),
         )
-
-    def _data_files(self, file: Path) -> tuple[Path, ...]:
-        return tuple(locate(file, name) for name in self.workers.run(stages.header, file).value.data_files)
-
-    def _analyse(self, number: int, name: str) -> None:
-        file = self.library.models[name].path
-        try:
-            if name in self.library.misplaced:
-                raise AutodocError(self.library.misplaced[name])
-            source = self.library.source(name)
-            file = source.file
-            options = source.own_options.under(self.settings)
-            model = ModelInput(inert_line(name), file, self._data_files(file), options)
-            # Only a data set depends on how inputs are prepared, so editing that analyses nothing again.
-            bare = {"samples": None, "sample_setup": SampleSetup(), "setup": TaskSetup()}
-            without_samples = model._replace(options=options.model_copy(update=bare))
-            if not is_data_set(options.samples):
-                model = model._replace(options=options.model_copy(update=bare | {"samples": options.samples}))
-            trials = self._try_out(model)
-            if not self.workers.is_cached(stages.analyse, without_samples, trials):
-                log.info("Analysing %s (%d of %d)", name, number, len(self.library.models))
-            data = self.workers.run(stages.analyse, without_samples, trials)
-            overview = self.workers.run(stages.overview, data).value
-        except AutodocError as error:
-            self._fail(name, error, file)
-            return
-        answers = self._answers(source, model, overview)
-        if isinstance(trials, str):
-            self.analysed[name] = _Analysed(source, without_samples, data, overview, answers, None)
-            return
-        self.analysed[name] = _Analysed(source, model, data, overview, answers, trials)
-        has_notes = overview.evaluation and overview.evaluation.notes
-        for line in trials.value.grades.damage_lines() if has_notes and trials.value.grades else ():
-            log.warning("%s: %s", name, line)
-
-    def _answers(self, source: ModelSource, model: ModelInput, overview: Overview) -> Cached[Answers] | None:
-        setup = source.own_options.setup
-        places = [name_from(model.file, file) for file in (*setup.companions.values(), *(p.file for p in setup.parts))]
-        given = TaskInput(model.file, overview.signature, setup, source.examples, model.data_files, places, self.extras)
-        if source.examples and not self.workers.is_cached(stages.answer, given):
-            log.info("Running %s on its examples", model.name)
-        try:
-            return self.workers.run(stages.answer, given)
-        except AutodocError as error:
-            log.warning("%s: its examples and its program are left out: %s", model.name, self._public(str(error)))
-            return None
-
-    def _try_out(self, model: ModelInput) -> Cached[Trials] | str:
-        """The trials, or a notice of why there are none. They do not depend on devices, risks or measurements."""
-        needed = model._replace(options=model.options.for_running())
-        samples = model.options.samples
-        try:
-            if samples and is_data_set(samples) and samples not in self.cache.data_sets:
-                columns = model.options.sample_setup.columns
-                self.cache.data_sets[samples] = content_digest(samples, columns, self.cache.file_digest)
-            if samples and not self.workers.is_cached(stages.try_out, needed):
-                log.info("Running %s on its samples", model.name)
-            return self.workers.run(stages.try_out, needed)
-        except AutodocError as error:
-            cause = self._public(str(error).replace(str(model.file), model.name)).rstrip(".")
-            notice = f"The lab and the results on samples are left out: {cause}."
-            log.warning("%s: %s", model.name, notice)
-            return SAMPLES_UNUSABLE if is_data_set(samples) else notice
 
     def _infos(self, entry: Entry) -> dict[str, ModelInfo]:
         infos = {}
         for member in entry.members:
             name = member.model.name
+            earlier = entry.predecessors.get(name)
             place = EntryPlace(
                 title=entry.title,
                 slug=entry.slug,
                 part=member.part,
                 version=member.version,
                 newer=entry.latest if member.version != entry.latest else None,
-                change=self._version_change(entry.predecessors[name], member) if name in entry.predecessors else None,
+                change=self.analyses.version_change(earlier, member) if earlier else None,
             )
-            analysed = self.analysed.get(name)
+            analysed = self.analyses.by_name.get(name)
             source = analysed.source if analysed else self.library.stand_in(name)
             signature = analysed.overview.signature if analysed else None
             answers = analysed.answers.value if analysed and analysed.answers else None
@@ -283,61 +189,10 @@ class _Build:
             infos[name] = source.info(signature, self.settings, self.cache.digest, in_entry, answers, publish)
         return infos
 
-    def _version_change(self, earlier: EntryMember, later: EntryMember) -> VersionChange | None:
-        names = [earlier.model.name, later.model.name]
-        if not all(name in self.analysed for name in names):
-            return None
-        since = earlier.version or "the unnumbered file"
-        before, after = self._compared(names)
-        try:
-            return self.workers.run(stages.compare_versions, before, after, since).value
-        except AutodocError as error:
-            log.warning("%s could not be compared with version %s: %s", names[1], since, self._public(str(error)))
-            return None
-
-    def _variant_groups(self) -> dict[str, list[str]]:
-        """Each base with its variants, by the base's name."""
-        groups: dict[str, list[str]] = {}
-        for name in self.library.models:
-            base = self.library.base_of(name)
-            if base and base in self.analysed and name in self.analysed:
-                groups.setdefault(base, [base]).append(name)
-        return groups
-
-    def _compare_variants(self, groups: Iterable[list[str]]) -> "dict[str, Cached[VariantGroup]]":
-        """The comparison that each model is part of."""
-
-        def compare(names: list[str]) -> "dict[str, Cached[VariantGroup]]":
-            models = self._compared(names)
-            if not self.workers.is_cached(stages.compare_variants, models):
-                log.info("Comparing %s with its variants", names[0])
-            try:
-                group = self.workers.run(stages.compare_variants, models)
-                titles = [self.analysed[name].source.found.title for name in names]
-                return dict.fromkeys(names, self.workers.run(stages.draw_variants, group, titles))
-            except AutodocError as error:
-                log.warning("%s could not be compared with its variants: %s", names[0], self._public(str(error)))
-                return {}
-
-        compared = self.workers.map(compare, groups)
-        return {name: group for each in compared for name, group in each.items()}
-
-    def _compared(self, names: Sequence[str]) -> list[Compared]:
-        models = [self.analysed[name] for name in names]
-        terms = [each.source.terms(each.overview.signature.embedded) for each in models]
-        if all(each == terms[0] for each in terms):  # so that editing what they share compares nothing again
-            terms = [Terms()] * len(terms)
-        compared = []
-        for each, own in zip(models, terms, strict=True):
-            samples = each.model.options.samples
-            digest = self.cache.digest(samples) if samples else None
-            compared.append(Compared(each.source.found.slug, each.model, each.data, own, each.trials, digest))
-        return compared
-
     def _summarise(self) -> dict[str, LlmSummary]:
         if not self.settings.llm:
             return {}
-        digests = {name: self.analysed[name].overview.llm_digest for name in sorted(self.analysed)}
+        digests = {name: self.analyses.by_name[name].overview.llm_digest for name in sorted(self.analyses.by_name)}
         summaries, notices = summarise(digests, self.settings.llm, self.settings.cache_dir)
         for notice in notices:
             log.info("%s", notice)
@@ -361,19 +216,19 @@ class _Build:
         def entry_page(entry: Entry, row: CatalogEntry) -> Files:
             own = [infos[member.model.name] for member in entry.members]
             latest = [member.model.name for member in entry.bases[entry.latest].values()]
-            readable = [name for name in latest if name in self.analysed]
+            readable = [name for name in latest if name in self.analyses.by_name]
             slugs = [infos[name].slug for name in readable]
             data = EntryData(
                 entry=row,
                 rows=rows[entry.slug],
-                interfaces={infos[name].slug: self.analysed[name].overview.interface for name in readable},
+                interfaces={infos[name].slug: self.analyses.by_name[name].overview.interface for name in readable},
                 changes=[info.entry.change for info in own if info.entry and info.entry.change],
                 devices=devices,
                 tried_by=next((slug for slug in slugs if slug in with_try_page), None),
             )
-            lead = (self.analysed[readable[0]].data, infos[readable[0]]) if readable else None
-            shown = self._best_shown(readable, infos)
-            given = page_input(shown) if shown else None
+            lead = (self.analyses.by_name[readable[0]].data, infos[readable[0]]) if readable else None
+            best = self._best_shown(readable, infos)
+            given = page_input(best) if best else None
             return self.workers.run_anyhow(stages.render_entry, data, lead, given, self.site).value.files
 
         def catalog_page(models: list[CatalogModel]) -> Files:
@@ -384,7 +239,7 @@ class _Build:
                 stages.draw_catalog, [e.model_copy(update=_NOT_IN_CHARTS) for e in listed], charted
             )
             page = self.workers.run_anyhow(
-                stages.render_catalog, listed, models, charts, self.site, self.root.name, devices
+                stages.render_catalog, listed, models, charts, self.site, self.analyses.root.name, devices
             )
             return page.value.files
 
@@ -396,23 +251,23 @@ class _Build:
 
     def _best_shown(self, parts: list[str], infos: dict[str, ModelInfo]) -> str | None:
         """The first part with examples, or else with a figure of quality, or else with a task."""
-        answers = {name: found.value for name in parts if (found := self.analysed[name].answers)}
+        answers = {name: found.value for name in parts if (found := self.analyses.by_name[name].answers)}
         with_examples = [name for name in answers if answers[name].examples]
-        with_quality = [name for name in parts if infos[name].metrics(self.analysed[name].overview.evaluation)]
+        with_quality = [name for name in parts if infos[name].metrics(self.analyses.by_name[name].overview.evaluation)]
         with_task = [name for name in answers if answers[name].task]
         return next(iter(with_examples or with_quality or with_task), None)
 
     def _row(self, entry: Entry, member: EntryMember, infos: dict[str, ModelInfo]) -> CatalogModel:
         name = member.model.name
         base = infos.get(self.library.base_of(name) or "")
-        overview = self.analysed[name].overview if name in self.analysed else None
-        return model_row(entry, member, infos[name], base, overview, self.errors.get(name))
+        overview = self.analyses.by_name[name].overview if name in self.analyses.by_name else None
+        return model_row(entry, member, infos[name], base, overview, self.analyses.errors.get(name))
 
     def _tell_notices(self, infos: dict[str, ModelInfo]) -> None:
         """The files of an entry share a README, so what is wrong with that is told once."""
         shared: dict[tuple[str, str], str] = {}
         for name, info in infos.items():
-            analysed = self.analysed.get(name)
+            analysed = self.analyses.by_name.get(name)
             for notice in analysed.overview.notices if analysed else ():
                 log.info("%s: %s", name, notice)
             if analysed and analysed.answers:
@@ -422,17 +277,6 @@ class _Build:
                 shared.setdefault((info.entry.slug if info.entry else name, notice), name)
         for (_, notice), name in shared.items():
             log.info("%s: %s", name, notice)
-
-    def _fail(self, name: str, error: AutodocError, file: Path) -> None:
-        message = self._public(str(error).replace(str(file), name))
-        if isinstance(error, TransientError):
-            message = f"the analysis stopped: {message}. Build again, perhaps with fewer workers or a longer timeout."
-        prefix = f"{inert_line(name)}: "
-        self.errors[name] = prefix + message.removeprefix(prefix)
-
-    def _public(self, message: str) -> str:
-        """A message is published, so it names files from the models folder on."""
-        return redact_message(inert_line(message.replace(f"{self.root}{os.sep}", "")).strip())
 
 
 def _tell_of_answers(name: str, answers: Answers) -> None:

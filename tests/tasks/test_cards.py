@@ -17,7 +17,7 @@ from sites import Project
 from autodoc_gen import AutodocError, predict
 from autodoc_gen.render.answers.wording import PURPOSES
 from autodoc_gen.report.answers import label_colours
-from autodoc_gen.site import build
+from autodoc_gen.site import analyses
 from autodoc_gen.tasks import predicting
 from autodoc_gen.tasks.table import TASKS
 
@@ -143,7 +143,7 @@ def test_an_entry_lists_its_parts_and_its_tokenizer_once(project):
 
 
 def test_without_the_extra_the_card_says_what_to_install(project, monkeypatch):
-    for module in (build, predicting):
+    for module in (analyses, predicting):
         monkeypatch.setattr(module, "installed_extras", list)
     model = models.sentiment(project.models)
     add_to_sidecar(model, "examples: [good]")
