@@ -7,7 +7,7 @@ import pytest
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 PAGES = ["", "resnet8---all/", "resnet8_int8/", "resnet8/operators/", "resnet8/graph/", "resnet8/quantization/"]
-PAGES += ["resnet8/try/", "iris_mlp/try/", "tickets--model/quality/", "shapes--model/"]
+PAGES += ["resnet8/try/", "tickets--model/try/", "iris_mlp/try/", "tickets--model/quality/", "shapes--model/"]
 PAGES += ["resnet8_uint8/hardware/", "digit_decoder/hardware/", "resnet8/compare/"]
 PAGES += ["resnet8_int8/graph/?colour=error&find=conv#node=/stem/Conv"]
 CHECK = """async () => {
@@ -28,8 +28,7 @@ def test_nothing_serious_is_found(page, scheme, width):
     page.set_viewport_size({"width": width, "height": 900})
     found = {}
     for address in PAGES:
-        page.goto(f"models/{address}", wait_until="load")
-        page.wait_for_timeout(150)  # for the data that a page's script loads
+        page.goto(f"models/{address}", wait_until="networkidle")
         page.add_script_tag(path=AXE)
         if problems := page.evaluate(CHECK):
             found[address] = problems
