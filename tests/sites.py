@@ -70,27 +70,27 @@ class Project:
         return result.stdout + result.stderr
 
 
-def record_time(model, label, milliseconds, **input_shapes):
-    """As if `benchmark` had measured that file."""
-    measurement = Measurement(
-        label=label,
-        device=label,
-        provider="CPUExecutionProvider",
-        threads=2,
-        input_shapes=input_shapes,
-        median_ms=milliseconds,
-        p90_ms=milliseconds,
-        runs=20,
-        steady=True,
-        load_ms=1,
-        peak_memory_bytes=None,
-        fallback=[],
-        node_ms={},
-        versions={},
-        date="2026-01-01T00:00:00Z",
-        model_sha256=hashlib.sha256(model.read_bytes()).hexdigest(),
-    )
-    add_measurement(measurement_file(model), measurement)
+def record_time(model, label, milliseconds, x, **fields):
+    """As if `benchmark` had measured that file on an input of the shape `x`. `fields` replace the usual ones."""
+    usual = {
+        "label": label,
+        "device": label,
+        "provider": "CPUExecutionProvider",
+        "threads": 2,
+        "input_shapes": {"x": x},
+        "median_ms": milliseconds,
+        "p90_ms": milliseconds,
+        "runs": 20,
+        "steady": True,
+        "load_ms": 1,
+        "peak_memory_bytes": None,
+        "fallback": [],
+        "node_ms": {},
+        "versions": {},
+        "date": "2026-01-01T00:00:00Z",
+        "model_sha256": hashlib.sha256(model.read_bytes()).hexdigest(),
+    }
+    add_measurement(measurement_file(model), Measurement(**usual | fields))
 
 
 def report_of(catalog, slug):

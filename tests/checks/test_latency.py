@@ -1,38 +1,17 @@
 """A latency budget goes by a measurement on its device, and otherwise by the estimate."""
 
-import hashlib
-
 import onnx
 import pytest
 from nets import mlp
-
-from autodoc_gen.config.measurement_file import add_measurement, measurement_file
-from autodoc_gen.report.hardware import Measurement
+from sites import record_time
 
 
 def measured_model(folder, device, provider, label=None, threads=4, batch=1):
     """It is estimated at well under 2 ms anywhere, and was measured at 50 ms."""
     path = folder / "m.onnx"
     onnx.save(mlp(4, 8, 3), path)
-    measurement = Measurement(
-        label=label or device,
-        device=device,
-        provider=f"{provider}ExecutionProvider",
-        threads=threads,
-        input_shapes={"x": [batch, 4]},
-        median_ms=50,
-        p90_ms=60,
-        runs=20,
-        steady=True,
-        load_ms=1,
-        peak_memory_bytes=None,
-        fallback=[],
-        node_ms={},
-        versions={},
-        date="2026-01-01T00:00:00Z",
-        model_sha256=hashlib.sha256(path.read_bytes()).hexdigest(),
-    )
-    add_measurement(measurement_file(path), measurement)
+    machine = {"device": device, "provider": f"{provider}ExecutionProvider", "threads": threads}
+    record_time(path, label or device, 50, x=[batch, 4], p90_ms=60, **machine)
     return path
 
 
