@@ -132,11 +132,23 @@ def read_json_lines(path: Path) -> Rows:
         except (ValueError, RecursionError) as error:
             found.damaged.append(f"line {number}: it is not JSON ({first_line(error)})")
             continue
-        if isinstance(cells, dict):
-            found.rows.append(Row(f"line {number}", cells))
-        else:
-            found.damaged.append(f"line {number}: it is no JSON object")
+        _add_object(found, f"line {number}", cells)
     return found
+
+
+def read_records(path: Path, records: list[Any]) -> Rows:
+    """A JSON list of objects, as pandas writes with `orient="records"`."""
+    found = Rows(index_files=[path])
+    for number, cells in enumerate(records, 1):
+        _add_object(found, f"record {number}", cells)
+    return found
+
+
+def _add_object(found: Rows, name: str, cells: Any) -> None:
+    if isinstance(cells, dict):
+        found.rows.append(Row(name, cells))
+    else:
+        found.damaged.append(f"{name}: it is no JSON object")
 
 
 def read_lines(path: Path) -> Rows:
@@ -170,14 +182,3 @@ def with_files(table: Rows, folder: Path, named: SampleColumns) -> Rows:
 def _with_file(row: Row, column: str, folder: Path, name: str) -> Row:
     others = {key: cell for key, cell in row.cells.items() if key != column}
     return Row(name or row.name, others, folder / PureWindowsPath(name).as_posix())
-
-
-def read_records(path: Path, records: list[Any]) -> Rows:
-    """A JSON list of objects, as pandas writes with `orient="records"`."""
-    found = Rows(index_files=[path])
-    for number, cells in enumerate(records, 1):
-        if isinstance(cells, dict):
-            found.rows.append(Row(f"record {number}", cells))
-        else:
-            found.damaged.append(f"record {number}: it is no JSON object")
-    return found

@@ -123,13 +123,18 @@ def _cells(row: str) -> list[tuple[str, str]]:
     return [(name, "missing" if cell is None else str(cell)) for name, cell in named]
 
 
+def _is_drawn(found: dict[str, Any]) -> bool:
+    """Whether it is an object or a region, which the picture shows too."""
+    return "box" in found or "share" in found
+
+
 def _bars(output: Any) -> list[Bar]:
     listed = [each for each in output if "label" in each] if isinstance(output, list) else []
     colours = label_colours(each["label"] for each in listed)
     bars: list[Bar] = []
     for each in listed[:_MOST_BARS]:
         amount = each.get("share", each.get("score"))
-        is_drawn = "box" in each or "share" in each
+        is_drawn = _is_drawn(each)
         length = min(max(amount or 0, 0), 1)
         if len(bars) >= _FEWEST_BARS and not is_drawn and length < _LEAST_SCORE:
             break
@@ -145,8 +150,7 @@ def _sentence(example: Example, first: Example) -> str:
         case {"generated_text": _} | [{"entity_group": _}, *_]:
             return ""
         case [first_found, *_]:
-            is_drawn = "box" in first_found or "share" in first_found
-            unlisted = len(example.output) - _MOST_BARS if is_drawn else 0
+            unlisted = len(example.output) - _MOST_BARS if _is_drawn(first_found) else 0
             return f"And {unlisted} more." if unlisted > 0 else ""
     return gist(example.output)
 

@@ -164,16 +164,16 @@ def advice(group: VariantGroup) -> list[Advice]:
         times = _candidates(group, speeds.milliseconds)
         fastest = _best(times) if speeds.is_measured else _clearly_fastest(times)
         if fastest is not None:
-            found.append(Advice(fastest, f"speed on {speeds.where}", _speed_evidence(group, speeds, fastest)))
+            rivals = {place: time for place, time in times.items() if place != fastest}
+            evidence = _speed_evidence(group, speeds, fastest, rivals)
+            found.append(Advice(fastest, f"speed on {speeds.where}", evidence))
     return [*found, original]
 
 
-def _speed_evidence(group: VariantGroup, speeds: _Speeds, fastest: int) -> str:
+def _speed_evidence(group: VariantGroup, speeds: _Speeds, fastest: int, rivals: dict[int, float]) -> str:
     """With the time that it beats, since the table holds only one machine's."""
     time = units.duration(speeds.milliseconds[fastest])
     source = "measured" if speeds.is_measured else "estimated"
-    rivals = _candidates(group, speeds.milliseconds)
-    del rivals[fastest]
     if not rivals:
         return f"{time}, {source}; no other is advised there"
     if 0 in rivals:
