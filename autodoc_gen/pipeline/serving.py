@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from autodoc_gen.analysis import architecture
 from autodoc_gen.config.options import Options
 from autodoc_gen.errors import AutodocError
+from autodoc_gen.graph import ops
 from autodoc_gen.graph.model import Model
 from autodoc_gen.graph.shapes.bind import Binder
 from autodoc_gen.hardware.decoder import decoder_of
@@ -15,8 +16,6 @@ from autodoc_gen.hardware.workload import Bound, Workload
 
 _USUAL_CONTEXT = 4096
 _ROTARY_TABLE = re.compile(r"cos_cache")
-_ROTARY_INPUTS = {"GroupQueryAttention": 7, "RotaryEmbedding": 2}
-"""Where each operator takes a table of sines or cosines, with a row for each position."""
 
 
 def planner_of(
@@ -58,7 +57,7 @@ def planner_of(
 def _rotary_positions(model: Model) -> int | None:
     """The rows of the longest table, since a model may have a shorter one for short contexts."""
     named = [table for name, table in model.stored.items() if _ROTARY_TABLE.search(name)]
-    read = (model.stored.get(node.input(_ROTARY_INPUTS.get(node.op_type))) for node in model.graph.walk())
+    read = (model.stored.get(node.input(ops.of(node).position_table)) for node in model.graph.walk())
     tables = [*named, *(table for table in read if table and len(table.shape) == 2)]
     # A table that is shaped to broadcast has axes of size 1 for the batch and the heads.
     return max((rows for table in tables for rows in table.shape[:-1]), default=None)

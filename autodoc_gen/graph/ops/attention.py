@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from autodoc_gen.graph.facts import Fact, Unknown
-from autodoc_gen.graph.ops.op import COUNT, INTS, MS, TEXT, Call, Heads, Op, Operand, each, per_output, required
+from autodoc_gen.graph.ops.op import COUNT, INTS, MS, TEXT, Call, Heads, Op, Operand, per_output, required
 from autodoc_gen.graph.ops.rules import agree, first_type, same
 
 _PER_SCORE = 7  # scale, mask and the five steps of softmax
@@ -179,7 +179,7 @@ _ROTARY = Op("elementwise", flops=per_output(3), shape=same, like="RotaryEmbeddi
 OPS = {
     "Attention": replace(_attention(_standard), shape=_standard_shape, cache=(4, 5), attributes=_HEAD_COUNTS),
     "LinearAttention": _LINEAR,
-    "RotaryEmbedding": replace(_ROTARY, tables=(1, 2)),
+    "RotaryEmbedding": replace(_ROTARY, tables=(1, 2), position_table=2),
     MS + "Attention": _PACKED,
     MS + "QAttention": replace(
         _PACKED, operands=(Operand(0, 3, 6), Operand(1, 4, 7), Operand(2), Operand(5), Operand(8)), cache=(8,)
@@ -187,8 +187,11 @@ OPS = {
     MS + "MultiHeadAttention": replace(
         _attention(_multi_head), shape=_multi_head_shape, cache=(6, 7), attributes={"num_heads": _HEADS}
     ),
-    MS + "GroupQueryAttention": replace(_grouped_attention(length_at=6), settings=(12, 13), tables=(7, 8), causal=True),
+    MS + "GroupQueryAttention": replace(
+        _grouped_attention(length_at=6), settings=(12, 13), tables=(7, 8), position_table=7, causal=True
+    ),
     MS + "SparseAttention": replace(_grouped_attention(length_at=7), tables=(9, 10)),
     MS + "LinearAttention": replace(_LINEAR, shape=_linear_shape, like="LinearAttention"),
-    **each("RotaryEmbedding MRotaryEmbedding", replace(_ROTARY, tables=(2, 3)), MS),
+    MS + "RotaryEmbedding": replace(_ROTARY, tables=(2, 3), position_table=2),
+    MS + "MRotaryEmbedding": replace(_ROTARY, tables=(2, 3)),
 }

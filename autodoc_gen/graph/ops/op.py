@@ -217,6 +217,8 @@ class Op:
     """Inputs that hold a running mean or variance, which is not trained."""
     tables: tuple[int, ...] = ()
     """Other inputs that training cannot change, such as rotary's cosines, a window or a condition."""
+    position_table: int | None = None
+    """One of those with a row for each position, which so limits the context."""
     cache: tuple[int, ...] = ()
     """Inputs that take past keys and values."""
     skip: int | None = None
