@@ -135,15 +135,28 @@ def test_a_rotary_table_may_be_shaped_to_broadcast(shape):
     assert plan(model, users=1).context_limit == 60
 
 
-def test_a_rotary_table_is_a_limit_whatever_its_name():
+@pytest.mark.parametrize(("operator", "streams"), [("RotaryEmbedding", []), ("MRotaryEmbedding", [3])])
+def test_a_rotary_table_is_a_limit_whatever_its_name(operator, streams):
     net = Net()
     x = net.Gather(net.weight(WORDS, WIDTH), net.input("input_ids", ["batch", "sequence"], "int64"))
-    positions = net.input("position_ids", ["batch", "sequence"], "int64")
+    positions = net.input("position_ids", [*streams, "batch", "sequence"], "int64")
     tables = [net.weight(300, WIDTH // 2) for _ in range(2)]
-    turned = net.RotaryEmbedding(x, positions, *tables, domain="com.microsoft")
+    turned = getattr(net, operator)(x, positions, *tables, domain="com.microsoft")
     keys = net.Concat(net.input("past_key_values.0.key", ["batch", "past_sequence", WIDTH]), turned, axis=1)
     logits = net.MatMul(net.MatMul(net.MatMul(x, net.Transpose(keys, perm=[0, 2, 1])), keys), net.weight(WIDTH, WORDS))
     assert plan(net.model(logits, keys), users=1).context_limit == 300
+
+
+def test_sparse_attentions_rotary_table_is_a_limit():
+    net = Net()
+    x = net.Gather(net.weight(WORDS, WIDTH), net.input("input_ids", ["batch", "sequence"], "int64"))
+    past = [net.input(f"past_key_values.0.{kind}", ["batch", 1, "past_sequence", WIDTH]) for kind in ("key", "value")]
+    layout = [net.input(name, [1, 4], "int32") for name in ("block_rows", "block_columns")]
+    lengths = [net.input("total_length", [], "int32"), net.input("key_lengths", ["batch"], "int32")]
+    tables = [net.weight(300, WIDTH // 2) for _ in range(2)]
+    settings = {"num_heads": 1, "kv_num_heads": 1, "do_rotary": 1, "domain": "com.microsoft", "outputs": 3}
+    y, *present = net.SparseAttention(x, x, x, *past, *layout, *lengths, *tables, **settings)
+    assert plan(net.model(net.MatMul(y, net.weight(WIDTH, WORDS)), *present), users=1).context_limit == 300
 
 
 @pytest.mark.parametrize(

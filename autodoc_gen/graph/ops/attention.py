@@ -190,8 +190,8 @@ OPS = {
     MS + "GroupQueryAttention": replace(
         _grouped_attention(length_at=6), settings=(12, 13), tables=(7, 8), position_table=7, causal=True
     ),
-    MS + "SparseAttention": replace(_grouped_attention(length_at=7), tables=(9, 10)),
+    MS + "SparseAttention": replace(_grouped_attention(length_at=7), tables=(9, 10), position_table=9),
     MS + "LinearAttention": replace(_LINEAR, shape=_linear_shape, like="LinearAttention"),
     MS + "RotaryEmbedding": replace(_ROTARY, tables=(2, 3), position_table=2),
-    MS + "MRotaryEmbedding": replace(_ROTARY, tables=(2, 3)),
+    MS + "MRotaryEmbedding": replace(_ROTARY, tables=(2, 3), position_table=2),
 }
