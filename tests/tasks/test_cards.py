@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import task_models as models
 from nets import Net, mlp
@@ -98,6 +99,16 @@ def test_an_entry_opens_with_the_quality_and_the_examples_of_the_part_that_has_t
     assert "models/" + re.search(r'<img src="\.\./(.+?webp)', opening)[1] in files
     own_row = re.search(r"<tr [^>]*data-quality.*?</tr>", files["models/index.md"], re.DOTALL)[0]
     assert "---all" in own_row and "accuracy, measured" in own_row
+
+
+def test_the_try_page_knows_that_a_mostly_float_model_is_quantized(project):
+    net = Net()
+    maps = net.Conv(net.input("pixel_values", ["batch", 3, 8, 8]), net.weight(3, 3, 3, 3))
+    head = net.DequantizeLinear(np.eye(3, dtype="int8"), np.float32(0.5))
+    logits = net.MatMul(net.Flatten(net.GlobalAveragePool(maps)), head)
+    files = {"config.json": models.config(models.COLOURS), "preprocessor_config.json": models.PROCESSOR}
+    model = models.save(net, project.models / "mixed", {"logits": logits}, files)
+    assert '"isQuantized": true' in file_of(project.generate(), model, "try/task.js")
 
 
 def test_a_class_keeps_its_colour_from_answer_to_answer():
