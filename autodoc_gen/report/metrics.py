@@ -35,6 +35,7 @@ _SAME_AS |= {"top_1_accuracy": "accuracy", "word_error_rate": "wer", "ppl": "per
 _SHARE = re.compile(
     r"accuracy|precision|recall|exact_match|error_rate|(^|[\W_])(acc|top_?\d|f1|(ro|pr)?c?auc|auroc|m?ap|m?iou|[wc]er)(?![a-z])"
 )
+_CORRELATION = re.compile(r"spearman|pearson|correlation|(^|[\W_])(r2|mcc)(?![a-z])")
 _LOWER_IS_BETTER = re.compile(r"error|loss|perplexity|latency|(^|[\W_])([wc]er|r?m[sa]p?e|fid)(?![a-z])")
 _AVERAGE = re.compile(r"macro|micro|weighted")
 _LONG_FRACTION = re.compile(r"\d*\.\d{5,}")
@@ -155,6 +156,11 @@ def canonical_name(name: str, label: str | None = None) -> str:
 def is_share(name: str) -> bool:
     """Whether a metric of this canonical name runs from 0 to 1."""
     return bool(_SHARE.search(name))
+
+
+def is_correlation(name: str) -> bool:
+    """Whether a metric of this canonical name is a correlation, or like R² the square of one."""
+    return bool(_CORRELATION.search(name))
 
 
 def is_lower_better(name: str) -> bool:

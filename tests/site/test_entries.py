@@ -177,6 +177,18 @@ def test_the_best_trade_offs_are_those_that_nothing_beats_on_both(project):
     assert "90" in page(catalog, "large") and "declared" in page(catalog, "large").lower()
 
 
+@pytest.mark.parametrize(
+    ("metric", "value", "top_tick"),
+    [("spearman", 0.98, 1), ("r2", 0.98, 1), ("spearman", 80, 85), ("rmse", 0.98, 1.05)],
+)
+def test_a_correlations_axis_has_no_tick_above_one(project, metric, value, top_tick):
+    for width in (8, 16):
+        project.write(f"models/m{width}.onnx", mlp(4, width, 3))
+        project.write(f"models/m{width}.yml", f"metrics: {{{metric}: {value}}}")
+    chart = project.generate().files["models/trade-off-1.svg"]
+    assert max(map(float, re.findall(r">([\d.]+)</text>", chart))) == top_tick
+
+
 def test_only_models_that_were_judged_alike_are_plotted_together(project):
     for seed, name in enumerate(["cats", "fraud"]):
         project.write(f"models/{name}/model.onnx", mlp(4, 3))

@@ -9,7 +9,7 @@ from autodoc_gen.render.charts.kinds import Chart, Point, Scale, Scatter
 from autodoc_gen.render.markup import palette
 from autodoc_gen.report import units
 from autodoc_gen.report.catalog import CatalogEntry, CatalogModel
-from autodoc_gen.report.metrics import Metric, is_share
+from autodoc_gen.report.metrics import Metric, is_correlation, is_share
 from autodoc_gen.report.units import capitalised
 
 _MOST_CHARTS = 4
@@ -78,6 +78,13 @@ def _costs(models: list[CatalogModel]) -> tuple[list[float], Scale]:
     return [float(model.size_bytes or 0) for model in models], Scale("size", units.size, log=True)
 
 
+def _quality_scale(metric: Metric, greatest: float) -> Scale:
+    if is_share(metric.name):
+        return Scale(metric.label, units.percent, most=1)
+    ends_at_one = is_correlation(metric.name) and greatest <= 1  # leaderboards give a correlation out of 100
+    return Scale(metric.label, units.digits, most=1 if ends_at_one else math.inf)
+
+
 def _trade_off_chart(scored: _Scored, number: int) -> Chart:
     metric = scored[0][1]
     costs, cost_scale = _costs([model for model, _ in scored])
@@ -99,6 +106,6 @@ def _trade_off_chart(scored: _Scored, number: int) -> Chart:
     on = f" on {data}" if data else ", with no data set named"
     title = f"{capitalised(metric.label)}{on} ({sources}) against {cost_scale.label.partition(',')[0]}"
     alt = f"{title}. Nothing is both cheaper and better than: {', '.join(point.name for point in best)}."
-    quality = Scale(metric.label, units.percent, most=1) if is_share(metric.name) else Scale(metric.label, units.digits)
+    quality = _quality_scale(metric, max(each.value for _, each in scored))
     colours = {_BEST: palette.SERIES[0], _OTHERS: palette.SERIES[1]}
     return Chart(f"trade-off-{number}", title, alt, Scatter(best + others, cost_scale, quality, colours))
