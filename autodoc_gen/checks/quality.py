@@ -29,8 +29,7 @@ def judge_metrics(evaluation: Evaluation | None, budgets: Budgets) -> Iterator[O
 
 
 def _within(evaluation: Evaluation | None, name: str, limit: float, is_minimum: bool) -> Outcome:
-    label = metric_label(name)
-    check = label[0].upper() + label[1:] if label.islower() else label
+    check = units.capitalised(metric_label(name))
     notes = evaluation.notes if evaluation else []
     measured = {metric.name: metric for metric in evaluation.metrics} if evaluation else {}
     if name not in measured:

@@ -126,6 +126,7 @@ def test_the_gate_holds_limits_fields_and_the_earlier_quality(tmp_path, monkeypa
     assert "the samples give accuracy, macro_f1" in cli("check", model, "--max-metric", "wer=0.1", status=1).output
 
     models.colour_classifier(tmp_path / "m", SWAPPED)
+    assert "Macro F1" in cli("check", model, "--min-metric", "macro_f1=99%", status=1).output
     (breach,) = check(model, against="HEAD").models[0].breaches
     assert breach.text.startswith("accuracy 100% → 33.3% on 24 samples")
     assert "red/secret0.png: blue (96%), not red" in cli("inspect", model, "--worst", 20).output
