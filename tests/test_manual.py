@@ -4,6 +4,7 @@ import importlib
 import json
 import re
 import shlex
+from collections import defaultdict
 from pathlib import Path
 
 import jsonschema
@@ -58,10 +59,13 @@ def test_the_commands_shown_on_the_examples_run_and_print_what_is_shown(cli, exa
         r"(?m)^(?:\$ )?onnx-autodoc (.*models/(?:resnet8|iris|digit).*)\n((?:(?!```|onnx-|\$ ).*\n)*)", pages
     )
     assert len(shown) > 8
-    for command, output in dict.fromkeys(shown):
+    lines_shown = defaultdict(list)
+    for command, output in shown:
+        lines_shown[command] += output.splitlines()
+    for command, lines in lines_shown.items():
         # Digits may differ in the last place from one processor to the next.
         printed = re.sub(r"[-\d.\s]+", " ", cli(*shlex.split(command, comments=True)).stdout)
-        for line in output.splitlines():
+        for line in lines:
             assert line == "…" or re.sub(r"[-\d.\s]+", " ", line).strip() in printed, command
 
 
