@@ -159,7 +159,7 @@ def is_share(name: str) -> bool:
 
 
 def is_correlation(name: str) -> bool:
-    """Whether a metric of this canonical name is a correlation, or like R² the square of one."""
+    """Whether a metric of this canonical name is a correlation or R², whose best value is 1."""
     return bool(_CORRELATION.search(name))
 
 
