@@ -226,7 +226,7 @@ def _layer_errors(base: Analysis, other: Analysis, pairs: list[Pair], samples: S
 
 def _speed_notes(base: Side, other: Side) -> Iterator[str]:
     """By measurements that both have, or by the estimate for the named CPU, or for the one that the fit was made on."""
-    if other.report.quantization.scheme == "none":
+    if not other.report.quantization.is_quantized:
         return
     ours = {each.setting: each for each in latest(base.report.measurements)}
     shared = [each for each in latest(other.report.measurements) if each.setting in ours]

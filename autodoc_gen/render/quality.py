@@ -30,7 +30,7 @@ def quality(given: SectionInput) -> Content | None:
     if not (metrics.rows or notes):
         return None
     is_measured = bool(evaluation and evaluation.metrics)
-    depends_on_processor = is_measured and given.report.quantization.scheme != "none"
+    depends_on_processor = is_measured and given.report.quantization.is_quantized
     remarks = [PROCESSOR_NOTE] if depends_on_processor else []
     if given.info.background.has_more_metrics:
         remarks.append("Its README declares more results than these.")
@@ -71,7 +71,7 @@ def measured(given: SectionInput) -> Content | None:
     if not (evaluation and evaluation.metrics):
         return None
     sentence = " ".join([_headline(evaluation.metrics[0]), *_weak_spots(evaluation)])
-    how = PROCESSOR_NOTE if given.report.quantization.scheme != "none" else ""
+    how = PROCESSOR_NOTE if given.report.quantization.is_quantized else ""
     return Content({"sentence": sentence, "metrics": measured_table(evaluation), "notes": evaluation.notes, "how": how})
 
 

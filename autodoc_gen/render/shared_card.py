@@ -114,7 +114,7 @@ class SharedCard:
     def _hub_keys(self) -> dict[str, Any]:
         sidecar = self._info.sidecar
         tags = ["onnx", self._report.architecture_type]
-        if self._report.quantization.scheme != "none":
+        if self._report.quantization.is_quantized:
             tags.append("quantized")
         tags += sidecar.tags
         front_matter: dict[str, Any] = {"library_name": "onnx"}

@@ -79,6 +79,11 @@ class Quantization(Record):
     """Quantized layers without weights, such as sums and pools."""
 
     @property
+    def is_quantized(self) -> bool:
+        """Whether any of the model is, however little."""
+        return self.scheme != "none"
+
+    @property
     def all_layers(self) -> list[LayerQuantization]:
         """The layers with weights, then those without."""
         return [*self.layers, *self.activation_layers]

@@ -98,7 +98,7 @@ def _task_module(given: SectionInput, answers: Answers, web: WebProgram) -> str:
     categories = {feed.name: list(map(str, feed.categories.get(0, ()))) for feed in feeds}
     about = {
         "takes": answers.takes,
-        "isQuantized": given.report.quantization.scheme != "none",
+        "isQuantized": given.report.quantization.is_quantized,
         "files": [_file(each) for each in files_of(given)],
         "runtimes": {
             name: dict(zip(("script", "binary"), map(located, RUNTIMES[name]), strict=True)) for name in runs_on

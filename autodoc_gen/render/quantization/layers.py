@@ -49,7 +49,7 @@ def quantization(given: SectionInput) -> Content | None:
         return None
     report = given.report
     schemes = [_SCHEMES[name] for name in report.quantization.scheme.split("+")]
-    quantized = report.quantization.scheme != "none"
+    quantized = report.quantization.is_quantized
     lead = " ".join(scheme.meaning for scheme in schemes)
     if not quantized and report.quantization.layers and report.metadata.absent_files:
         lead = sizes_sentence(report)
@@ -76,7 +76,7 @@ def layers(given: SectionInput) -> Content | None:
     described = given.report.quantization
     if not given.site_data or not described.all_layers:
         return None
-    return Content({"quantized": described.scheme != "none"}, files={"layers.js": script(layers_pager(described))})
+    return Content({"quantized": described.is_quantized}, files={"layers.js": script(layers_pager(described))})
 
 
 def _tiles(report: Report, schemes: list[_Scheme]) -> list[Tile]:
@@ -188,7 +188,7 @@ def weight_facts(layer: LayerQuantization) -> list[str]:
 
 def layers_pager(quantization: Quantization) -> dict[str, Any]:
     """Every layer as data for a pager. A float model has no columns of scales."""
-    has_scales = quantization.scheme != "none"
+    has_scales = quantization.is_quantized
     columns = [column("#", "integer"), column("Layer", "node"), column("Weights", "count"), column("Range")]
     if has_scales:
         columns += [column("Weight scale"), column("Input scale"), column("Output scale")]
